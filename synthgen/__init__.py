@@ -1,0 +1,69 @@
+"""Turn 3D models into labelled object-detection data sets."""
+
+# Names are imported on first use, so that `import synthgen` starts at once and works in Blender's bare Python.
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from synthgen.errors import BlenderError, InputError, OutputError, SynthgenError
+
+if TYPE_CHECKING:
+    from synthgen.dataset.export import export
+    from synthgen.dataset.reading import Dataset
+    from synthgen.dataset.report import report
+    from synthgen.dataset.sample import Sample
+    from synthgen.dataset.verify import verify
+    from synthgen.run.generate import generate
+    from synthgen.run.stream import stream
+    from synthgen.spec import Scenario
+    from synthgen.tools.check import check
+    from synthgen.tools.doctor import doctor
+    from synthgen.tools.init import init
+    from synthgen.tools.preview import preview, preview_models
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "Dataset": "dataset.reading",
+    "Sample": "dataset.sample",
+    "Scenario": "spec",
+    "check": "tools.check",
+    "doctor": "tools.doctor",
+    "export": "dataset.export",
+    "generate": "run.generate",
+    "init": "tools.init",
+    "preview": "tools.preview",
+    "preview_models": "tools.preview",
+    "report": "dataset.report",
+    "stream": "run.stream",
+    "verify": "dataset.verify",
+}
+
+__all__ = [
+    "BlenderError",
+    "Dataset",
+    "InputError",
+    "OutputError",
+    "Sample",
+    "Scenario",
+    "SynthgenError",
+    "check",
+    "doctor",
+    "export",
+    "generate",
+    "init",
+    "preview",
+    "preview_models",
+    "report",
+    "stream",
+    "verify",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'synthgen' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"synthgen.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

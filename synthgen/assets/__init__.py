@@ -1,0 +1,1 @@
+"""Users' files and built-ins, prepared once into meshes, materials and textures."""

@@ -1,0 +1,1 @@
+"""Models, shapes and textures that we make ourselves."""

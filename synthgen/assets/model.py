@@ -1,0 +1,65 @@
+"""A model ready to draw: centred, scaled to the unit sphere, in one part a material, with levels of detail."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from synthgen.blender.drawing import Material, Mesh
+
+LEAST_TEXTURE = 32
+MOST_TEXTURE = 2048
+PIXEL_ERROR = 0.5  # how far a level of detail may stray from the model, on screen
+
+
+@dataclass(frozen=True)
+class Level:
+    error: float  # in radii
+    triangles: list[int]  # in each part
+
+
+@dataclass(frozen=True)
+class Facts:
+    """What is known about a model without reading its arrays."""
+
+    centre: list[float]  # in the file's coordinates
+    radius: float
+    extents: list[float]
+    up: str
+    metres: float | None
+    triangles: int
+    levels: list[Level]  # finest first
+    materials: list[Material]
+    densities: list[float]  # for each part, the share of its texture's side that lies along one radius
+    texture_sizes: dict[str, int]
+    shape: list[float] = field(default_factory=list)  # moments that scaling leaves alone
+    missing: list[str] = field(default_factory=list)  # files that it needs and that were not found
+    warnings: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Model:
+    key: str
+    facts: Facts
+    read: Callable[[str], dict[str, np.ndarray]]  # the arrays of a group
+
+    def level_for(self, radius: float) -> int:
+        """The lightest level that looks right at this radius in pixels."""
+        return max((i for i, level in enumerate(self.facts.levels) if level.error * radius <= PIXEL_ERROR), default=0)
+
+    def mesh(self, level: int, part: int) -> Mesh:
+        return Mesh(**self.read(f"mesh{level}.{part}"))
+
+    def texture_size(self, name: str, part: int, radius: float) -> int:
+        """The smallest copy of a texture with a texel or more for each pixel."""
+        wanted = max(radius / max(self.facts.densities[part], 1e-6), LEAST_TEXTURE)
+        return min(2 ** int(np.ceil(np.log2(wanted))), self.facts.texture_sizes[name])
+
+    def texture(self, name: str, size: int) -> np.ndarray:
+        return self.read(f"texture{name}.{size}")["pixels"]
+
+    @cached_property
+    def outline(self) -> dict[str, np.ndarray]:
+        """A light mesh without the parts that are cut away (`points`, `triangles`), and the outermost points (`rim`)."""
+        return self.read("outline")

@@ -1,0 +1,86 @@
+"""What the server is asked to draw: a scene with every choice made and every asset turned into arrays."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from synthgen.color import Rgb
+from synthgen.scene import Camera, Lighting
+
+REPEAT, CLAMP, MIRROR = 0, 1, 2
+LEAST_ALPHA = 0.05  # a surface more see-through than this is not there, for the picture or for labels
+TILE = 256  # the side of a shape's texture
+TILES = 128  # how many of them the server holds
+
+
+@dataclass(frozen=True)
+class Material:
+    color: Rgb = (1, 1, 1)  # multiplies the texture and the vertex colours
+    alpha: float = 1
+    metal: float = 0
+    roughness: float = 0.5
+    transmission: float = 0  # glass: the share of light that passes, tinted by the colour
+    solid: bool = False  # glass that bends light, as a thin wall does not
+    blend: bool = False  # alpha lets what lies behind show
+    cutoff: float = 0  # the surface is cut away where alpha is less
+    texture: str | None = None  # sRGB colour and alpha
+    surface: str | None = None  # green multiplies roughness, and blue metal
+    wrap: tuple[int, int] = (REPEAT, REPEAT)
+    bare: bool = False  # the file says nothing about its looks
+
+
+@dataclass(frozen=True)
+class Mesh:
+    positions: np.ndarray
+    normals: np.ndarray
+    triangles: np.ndarray
+    uvs: np.ndarray  # v runs down the texture
+    colors: np.ndarray | None = None
+
+
+@dataclass(frozen=True)
+class Texture:
+    pixels: np.ndarray  # RGBA bytes, square, a power of two
+    srgb: bool = True
+
+
+@dataclass(frozen=True)
+class Draw:
+    mesh: str
+    material: Material
+    matrix: np.ndarray  # (4, 4), from the unit sphere to the camera's frame
+    id: int
+    tinted: bool  # whether to use the mesh's vertex colours
+
+
+@dataclass(frozen=True)
+class Soup:
+    """Many shapes as one mesh in the camera's frame, so that they cost one draw call. The nearest come first."""
+
+    positions: np.ndarray
+    normals: np.ndarray
+    uvs: np.ndarray
+    triangles: np.ndarray
+    shapes: np.ndarray  # for each vertex, its row in the arrays below
+    colors: np.ndarray  # (n, 4): colour and roughness
+    mixes: np.ndarray  # (n, 4): the weights of a texel's rgb, gbr and brg, added to the colour, and the tile
+
+
+@dataclass
+class Drawing:
+    camera: Camera
+    lighting: Lighting
+    seed: int
+    draws: list[Draw]
+    occluders: Soup | None
+    clutter: Soup | None
+    backdrop: np.ndarray  # RGB bytes, stretched over the frame
+    near: float
+    far: float
+    sun: np.ndarray | None  # (4, 4), from the camera's frame to the shadow map's clip space
+    depth: bool  # whether to return it
+    draft: bool  # only the ids matter
+    # The client keeps track of what the server holds, and sends each asset once.
+    load: dict[str, Mesh | Texture] = field(default_factory=dict)
+    unload: list[str] = field(default_factory=list)
+    tiles: dict[int, Texture] = field(default_factory=dict)
