@@ -58,7 +58,9 @@ def triangulate(corners: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.
         fans = np.stack([np.repeat(rings[:, :1], size - 2, 1), rings[:, 1:-1], rings[:, 2:]], -1)
         fanned = np.ones(len(faces), bool)
         if size > 3:
-            areas = np.cross(corners[fans[..., 1]] - corners[fans[..., 0]], corners[fans[..., 2]] - corners[fans[..., 0]])
+            areas = np.cross(
+                corners[fans[..., 1]] - corners[fans[..., 0]], corners[fans[..., 2]] - corners[fans[..., 0]]
+            )
             normals = areas.sum(1)
             fanned = (np.einsum("ftx,fx->ft", areas, normals) >= 0).all(1)  # a fan would fill the others' hollows
             for face in np.flatnonzero(~fanned):

@@ -106,7 +106,9 @@ class _Surface:
 
     def __init__(self, parts: list[Part], centre: np.ndarray, radius: float) -> None:
         def joined(name: str, width: int, default: float) -> np.ndarray:
-            filled = [np.full((len(p.positions), width), default) if vars(p)[name] is None else vars(p)[name] for p in parts]
+            filled = [
+                np.full((len(p.positions), width), default) if vars(p)[name] is None else vars(p)[name] for p in parts
+            ]
             return np.concatenate(filled, dtype=np.float32)
 
         slots = {material: slot for slot, material in enumerate(dict.fromkeys(part.material for part in parts))}

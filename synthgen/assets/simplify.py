@@ -35,7 +35,11 @@ class _Collapser:
     def __init__(self, points: np.ndarray, at: np.ndarray, looks: np.ndarray, triangles: np.ndarray) -> None:
         self.points, self.at, self.looks, self.triangles = points.astype(float), at.copy(), looks, triangles
         # What is left is renumbered after each round. These say what the rows were at the start.
-        self.faces, self.wedges, self.point_names = np.arange(len(triangles)), np.arange(len(at)), np.arange(len(points))
+        self.faces, self.wedges, self.point_names = (
+            np.arange(len(triangles)),
+            np.arange(len(at)),
+            np.arange(len(points)),
+        )
         self.upper = np.triu_indices(looks.shape[1] + 4)
         self.planes = np.bincount(triangles.ravel(), minlength=len(at)).astype(float)
         self.quadrics = np.zeros((len(at), len(self.upper[0])))

@@ -50,7 +50,11 @@ def _cause(problem: Any, keys: list[str], owner: type[BaseModel], root: type[Bas
     found = problem["input"]
     if problem["type"] == "extra_forbidden":
         return _unknown(keys[-1], owner, root)
-    if keys == ["classes"] and problem["type"] != "value_error" and not (isinstance(found, dict) and "too_long" in problem["type"]):
+    if (
+        keys == ["classes"]
+        and problem["type"] != "value_error"
+        and not (isinstance(found, dict) and "too_long" in problem["type"])
+    ):
         return "required: a name and its models for each class, such as `classes: {bottle: builtin:plastic_bottle}`"
     if problem["type"] == "missing":
         return "required"

@@ -65,5 +65,7 @@ def label(rng: np.random.Generator, size: int, aspect: float) -> np.ndarray:
             write(page, (left + 0.04 * size, y, left + 0.32 * size, y + line * 0.35), ink, 7, rng)
     left, top = int(0.41 * size), int(rng.uniform(0.3, 0.55) * size)
     bars = np.pad(rng.random((int(min(0.4, 0.14 * aspect) * size), 1)) < 0.5, ((2, 2), (0, 0)), constant_values=True)
-    page.paste(Image.fromarray(np.pad(np.repeat(bars, size // 16, 1), ((0, 0), (2, 2)), constant_values=True)), (left, top))
+    page.paste(
+        Image.fromarray(np.pad(np.repeat(bars, size // 16, 1), ((0, 0), (2, 2)), constant_values=True)), (left, top)
+    )
     return np.asarray(page.convert("RGBA"))

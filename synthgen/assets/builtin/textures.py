@@ -43,7 +43,11 @@ def _wood(rng: Generator) -> np.ndarray:
     planks = rng.integers(1, 7)
     plank = (Y * planks).astype(int)
     rings = (Y * rng.uniform(8, 30) + _noise(rng, 3, 5, 2) * rng.uniform(1, 4) + rng.random(planks)[plank]) % 1
-    browns = from_hsv(rng.uniform(0.04, 0.11), rng.uniform(0.25, 0.7) + np.array([0, 0.1]), rng.uniform(0.35, 0.9) * np.array([1, 0.7]))
+    browns = from_hsv(
+        rng.uniform(0.04, 0.11),
+        rng.uniform(0.25, 0.7) + np.array([0, 0.1]),
+        rng.uniform(0.35, 0.9) * np.array([1, 0.7]),
+    )
     gaps = (Y * planks % 1 < 0.012 * planks) * (planks > 1)
     return _shade(_ramp(rings**2, browns), _noise(rng, 8, 160) * 0.25 + rng.normal(0, 0.08, planks)[plank] - 0.6 * gaps)
 
@@ -107,7 +111,9 @@ def _clouds(rng: Generator) -> np.ndarray:
 
 
 def _camouflage(rng: Generator) -> np.ndarray:
-    return _colors(rng, 4, 0.3).take(((_noise(rng, int(rng.integers(4, 16)), octaves=3) + 0.5) * 4).astype(int).clip(0, 3), 0)
+    return _colors(rng, 4, 0.3).take(
+        ((_noise(rng, int(rng.integers(4, 16)), octaves=3) + 0.5) * 4).astype(int).clip(0, 3), 0
+    )
 
 
 def _pattern(rng: Generator) -> np.ndarray:

@@ -142,7 +142,12 @@ def _coloured_glass(shop: _Workshop) -> None:
     glass = Material(shop.color(hue, (0.6, 0.85), values), roughness=0.1, transmission=rng.uniform(0.82, 0.94))
     base = [(0, height * shop.pick(0.01, 0.08)), *arc((radius * 0.85, 0.006), (radius * 0.15, 0.006), -90, 0, 3)]
     lip = [(neck, height - 0.018), (neck * 1.16, height - 0.016), (neck * 1.16, height - 0.003), (neck, height)]
-    wall = [(radius, 0.012), (radius, body - 0.005), (radius, body), *_shoulder(radius, neck * 1.15, body, throat, fullness)]
+    wall = [
+        (radius, 0.012),
+        (radius, body - 0.005),
+        (radius, body),
+        *_shoulder(radius, neck * 1.15, body, throat, fullness),
+    ]
     shop.turn([*base, *wall, *lip, (neck * 0.7, height)], glass)
     if rng.random() < 0.85:
         low = body * rng.uniform(0.12, 0.35)
@@ -161,8 +166,17 @@ def _vessel(shop: _Workshop, width: float, height: float, material: Material, se
     lip = [(width * 1.06, height - rim)] * 2 + [(width * 1.06, height)] * 2 + [(width - wall, height)] * 2
     shop.turn([*outside, *lip, (floor - wall, wall), (floor - wall, wall), (0, wall)], material, 32, section)
     if shop.rng.random() < 0.3:
-        edge = [(width * 1.08, height - rim * 0.6), *[(width * 1.08, height + wall)] * 2, *[(width * 0.92, height + wall)] * 2]
-        shop.turn([*edge, (width * 0.9, height + wall / 4), (width * 0.9, height + wall / 4), (0, height + wall / 4)], shop.plastic(), 32, section)
+        edge = [
+            (width * 1.08, height - rim * 0.6),
+            *[(width * 1.08, height + wall)] * 2,
+            *[(width * 0.92, height + wall)] * 2,
+        ]
+        shop.turn(
+            [*edge, (width * 0.9, height + wall / 4), (width * 0.9, height + wall / 4), (0, height + wall / 4)],
+            shop.plastic(),
+            32,
+            section,
+        )
     if shop.rng.random() < 0.45:
         band = np.array([0.2, 0.72]) * height
         shop.label(list(zip(np.interp(band, [0, height - rim], [floor, width]) * 1.01, band)), 32, section)
@@ -238,5 +252,7 @@ def make(key: str, name: str, variant: int) -> Model:
     whole, faces = np.concatenate(points), np.concatenate(triangles)
     groups["outline"] = {"points": whole, "triangles": faces, "rim": whole[np.unique(faces)]}
     levels = [Level(0, [len(part) for part in triangles])]
-    facts = Facts(centre.tolist(), radius, extents.tolist(), "z", 1, len(faces), levels, materials, [0.0] * len(materials), sizes)
+    facts = Facts(
+        centre.tolist(), radius, extents.tolist(), "z", 1, len(faces), levels, materials, [0.0] * len(materials), sizes
+    )
     return Model(key, facts, groups.__getitem__)

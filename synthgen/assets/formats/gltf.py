@@ -56,7 +56,11 @@ def _world(gltf: dict[str, Any]) -> dict[int, np.ndarray]:
     """The matrix of each node in the default scene."""
     nodes = gltf.get("nodes", [])
     children = {child for node in nodes for child in node.get("children", [])}
-    roots = gltf["scenes"][gltf.get("scene", 0)].get("nodes", []) if gltf.get("scenes") else set(range(len(nodes))) - children
+    roots = (
+        gltf["scenes"][gltf.get("scene", 0)].get("nodes", [])
+        if gltf.get("scenes")
+        else set(range(len(nodes))) - children
+    )
     waiting, world = [(root, np.eye(4)) for root in roots], {}
     while waiting:
         index, parent = waiting.pop()
@@ -97,7 +101,11 @@ def _part(document: Document, primitive: dict[str, Any], node: dict[str, Any]) -
 
 
 def _posed(
-    part: Part, attributes: dict[str, np.ndarray], document: Document, skin: dict[str, Any], world: dict[int, np.ndarray]
+    part: Part,
+    attributes: dict[str, np.ndarray],
+    document: Document,
+    skin: dict[str, Any],
+    world: dict[int, np.ndarray],
 ) -> Part:
     joints = np.array([world.get(joint, np.eye(4)) for joint in skin["joints"]])
     if "inverseBindMatrices" in skin:

@@ -89,11 +89,15 @@ class Document:
             mesh = DracoPy.decode(bytes(self.view(draco["bufferView"])))
             accessors = {name: self.json["accessors"][index] for name, index in primitive["attributes"].items()}
             decoded = {name: mesh.get_attribute_by_unique_id(key)["data"] for name, key in draco["attributes"].items()}
-            attributes = {name: _normalised(np.asarray(data), accessors.get(name, {})) for name, data in decoded.items()}
+            attributes = {
+                name: _normalised(np.asarray(data), accessors.get(name, {})) for name, data in decoded.items()
+            }
             return attributes, np.asarray(mesh.faces).reshape(-1, 3)
         attributes = {name: self.array(index) for name, index in primitive["attributes"].items()}
         listed = "indices" in primitive
-        order = self.array(primitive["indices"]).ravel().astype(int) if listed else np.arange(len(attributes["POSITION"]))
+        order = (
+            self.array(primitive["indices"]).ravel().astype(int) if listed else np.arange(len(attributes["POSITION"]))
+        )
         mode, steps = primitive.get("mode", 4), np.arange(len(order) - 2)
         if mode == 5:  # a strip
             return attributes, np.stack([order[steps], order[steps + 1 + steps % 2], order[steps + 2 - steps % 2]], 1)

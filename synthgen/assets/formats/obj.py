@@ -39,13 +39,18 @@ def read(references: References) -> RawModel:
                 corners = np.where(corners < 0, corners + np.repeat(above, counts, 0) + 1, corners)
             faces.setdefault(name, []).append(corners - 1)
             sizes.setdefault(name, []).append(counts)
-        before += [chunk.count(b"\n" + kind + b" ") + chunk.count(b"\n" + kind + b"\t") for kind in (b"v", b"vt", b"vn")]
+        before += [
+            chunk.count(b"\n" + kind + b" ") + chunk.count(b"\n" + kind + b"\t") for kind in (b"v", b"vt", b"vn")
+        ]
 
     library = _library(text, references, named=any(faces))
     parts = []
     for name in faces:
         corners = np.concatenate(faces[name])
-        if corners[:, 0].min() < 0 or (corners.max(0) >= [len(positions), len(uvs) or 2**62, len(normals) or 2**62]).any():
+        if (
+            corners[:, 0].min() < 0
+            or (corners.max(0) >= [len(positions), len(uvs) or 2**62, len(normals) or 2**62]).any()
+        ):
             raise InputError("a face names a vertex that is not there; the file is damaged or cut short")
         first, vertex_of = distinct(corners)
         v, vt, vn = corners[first].T
@@ -115,7 +120,9 @@ def _library(text: bytes, references: References, named: bool) -> dict[str, Stat
             for row in _clean(path.read_bytes()).split(b"\n") if path else ():
                 keyword, value = [*os.fsdecode(row).split(None, 1), "", ""][:2]
                 if keyword == "newmtl":
-                    statements = materials[value.strip()] = {"folder": str(PurePosixPath(name.replace("\\", "/")).parent)}
+                    statements = materials[value.strip()] = {
+                        "folder": str(PurePosixPath(name.replace("\\", "/")).parent)
+                    }
                 else:
                     statements[keyword.lower()] = value.strip()
     return materials

@@ -1,0 +1,3 @@
+from synthgen.cli import main
+
+main(prog_name="synthgen")

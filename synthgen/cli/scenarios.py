@@ -1,0 +1,5 @@
+"""The commands that take a scenario."""
+
+import click
+
+COMMANDS: list[click.Command] = []

@@ -1,0 +1,1 @@
+"""Data sets on disk: write, read, verify, split, export and report."""

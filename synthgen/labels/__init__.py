@@ -1,0 +1,1 @@
+"""From a rendered frame to boxes, masks and visibility."""
