@@ -1,0 +1,208 @@
+"""Any YOLO data set, generated or real, opened for reading. Nothing in it is run, written or cached."""
+
+import json
+import logging
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from synthgen.dataset.description import describe, locate
+from synthgen.dataset.layout import FORMAT, MANIFEST, RECORDS, SPLITS, Manifest, Record
+from synthgen.dataset.rows import Labels, read_lines, read_rows, to_pixels
+from synthgen.errors import InputError
+from synthgen.files import IMAGE_SUFFIXES, walk
+
+if TYPE_CHECKING:
+    from synthgen.dataset.sample import Sample
+
+log = logging.getLogger(__name__)
+
+MAX_UNNAMED = 10_000  # classes, in a data set that does not list them
+MOST_SHOWN = 50
+
+
+class Item(NamedTuple):
+    image: Path
+    label: Path  # it need not exist: an image without one has no objects
+    split: str
+
+
+class Dataset(Sequence["Sample"]):
+    """A data set's folder or its `data.yaml`. Indexing and iterating give samples, split by split."""
+
+    def __init__(self, path: "str | os.PathLike[str] | Dataset") -> None:
+        self.path: Path = path.path if isinstance(path, Dataset) else Path(path).absolute()
+        self.description = described = describe(self.path)
+        self.root, self.augment = described.root, described.augment
+        self.manifest = _read_manifest(self.root, described.synthetic)
+        self.synthetic = described.synthetic or self.manifest is not None
+        self.has_records = self.manifest is not None and (self.root / RECORDS).is_dir()
+        self._items = [item for split in SPLITS for item in self._list(split)]
+        if self.has_records:
+            self._keep_finished()
+        if not self._items and self.manifest is None:
+            causes = "".join(f"\n  {message}" for message in described.absent.values())
+            raise InputError(f"{self.root}: no images of a YOLO data set (data.yaml, images/, labels/) found{causes}")
+        if self.manifest is None:  # a small generated set may not have reached each split yet
+            for message in described.absent.values():
+                log.warning("warning: %s", message)
+        self.splits = list(dict.fromkeys(item.split for item in self._items))
+        self.names = described.names or self._numbers()
+
+    def items(self, split: str | None = None) -> list[Item]:
+        """All the images, or those of one split; none if the data set lacks it."""
+        if split is not None and split not in SPLITS:
+            raise InputError(f"{split!r} is not a split; choose from {', '.join(SPLITS)}")
+        return [item for item in self._items if split in (None, item.split)]
+
+    def rows(self, item: Item) -> tuple[Labels, list[str]]:
+        """An image's good rows, and a message with the file and line for each bad one."""
+        return read_rows(item.label, len(self.names), self.description.keypoints)
+
+    def labels(self, item: Item) -> Labels:
+        """Class ids, and boxes as centre x, centre y, width and height from 0 to 1. A polygon gives its box."""
+        return self.all_labels([item])[0]
+
+    def all_labels(self, items: Iterable[Item] | None = None) -> list[Labels]:
+        """The labels of many images, or one error that lists the bad rows of them all."""
+        read = [self.rows(item) for item in (self._items if items is None else items)]
+        refuse([problem for _, problems in read for problem in problems])
+        return [labels for labels, _ in read]
+
+    def record(self, item: Item) -> Record | None:
+        """What the generator noted about an image. None for a photo."""
+        if not (self.has_records and item.image.stem.isdecimal()):
+            return None
+        return read_record(self.root / RECORDS / f"{item.image.stem}.json")
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    def __getitem__(self, place: Any) -> Any:
+        # Listing a data set needs no image library, so these load only here.
+        from synthgen.dataset.photos import read_pixels
+        from synthgen.dataset.sample import Sample
+
+        if isinstance(place, slice):
+            return [self[one] for one in range(len(self))[place]]
+        item = self._items[place]
+        pixels, (class_ids, boxes), record = read_pixels(item.image), self.labels(item), self.record(item)
+        boxes = to_pixels(boxes, pixels.shape[1], pixels.shape[0]).round(2)
+        index = record["index"] if record else range(len(self))[place]
+        depth = (
+            _read_depth(self.root / record["files"]["depth"]["path"]) if record and "depth" in record["files"] else None
+        )
+        return Sample(pixels, boxes, class_ids, self.names, index, item.split, record, depth)
+
+    def __iter__(self) -> Iterator["Sample"]:
+        return (self[place] for place in range(len(self)))
+
+    def __repr__(self) -> str:
+        splits = ", ".join(f"{split} {len(self.items(split))}" for split in self.splits)
+        return f"<Dataset {self.root}: {len(self)} images ({splits}), {len(self.names)} classes>"
+
+    def _repr_png_(self) -> bytes | None:
+        from synthgen.labels.overlay import draw_boxes, png, sheet
+
+        images = [
+            draw_boxes(one.image, one.boxes, one.class_ids, [self.names[class_id] for class_id in one.class_ids], 256)
+            for one in map(self.__getitem__, spread(len(self), 8))
+        ]
+        return png(sheet(images, 4)) if images else None
+
+    def _list(self, split: str) -> Iterator[Item]:
+        label_folder = lru_cache(None)(_label_folder)
+        sources = self.description.sources.get(split, [])
+        for image in dict.fromkeys(image for source in sources for image in _images(source, self.root)):
+            yield Item(image, label_folder(image.parent) / f"{image.stem}.txt", split)
+
+    def _keep_finished(self) -> None:
+        """The record is written last, so a numbered image without one is a killed run's leftover."""
+        done = {name.removesuffix(".json") for name in walk(self.root / RECORDS, {".json"})}
+        self._items = [item for item in self._items if item.image.stem in done or not item.image.stem.isdecimal()]
+        if lost := done.difference(item.image.stem for item in self._items):
+            log.warning("warning: %s: %d records have no image; `synthgen verify` lists them", self.root, len(lost))
+
+    def _numbers(self) -> list[str]:
+        log.warning("warning: %s: no data.yaml or classes.txt names the classes; using their numbers", self.root)
+        most = max(read_rows(item.label, MAX_UNNAMED)[0].class_ids.max(initial=0) for item in self._items)
+        return [str(class_id) for class_id in range(most + 1)]
+
+
+def refuse(problems: Sequence[str]) -> None:
+    """Raise one error for all the problems, if there are any."""
+    if len(problems) == 1:
+        raise InputError(problems[0])
+    if problems:
+        more = [f"and {len(problems) - MOST_SHOWN:,} more; `synthgen verify` lists all"] * (len(problems) > MOST_SHOWN)
+        raise InputError("\n  ".join([f"{len(problems):,} problems:", *problems[:MOST_SHOWN], *more]))
+
+
+def spread(count: int, most: int) -> list[int]:
+    """Up to `most` places, evenly over `count`."""
+    return np.linspace(0, count - 1, min(count, most)).round().astype(int).tolist()
+
+
+def read_record(path: Path) -> Record:
+    record = _read_json(path)
+    if not isinstance(record, dict) or not Record.__required_keys__ <= record.keys():
+        raise InputError(f"{path}: not a record of a generated image")
+    return record  # type: ignore[return-value]
+
+
+def _read_json(path: Path) -> Any:
+    try:
+        return json.loads(path.read_bytes())
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: truncated or not JSON: {error}") from error
+
+
+def _read_manifest(root: Path, synthetic: bool) -> Manifest | None:
+    """Other tools write a `manifest.json` too, so a strange one is an error only in a set that looks like ours."""
+    path = root / MANIFEST
+    if not path.is_file():
+        return None
+    try:
+        manifest = _read_json(path)
+        if not isinstance(manifest, dict) or not {"format", "fingerprint", "count", "names"} <= manifest.keys():
+            raise InputError(f"{path}: not the manifest of a generated data set")
+    except InputError:
+        if synthetic and (root / RECORDS).is_dir():
+            raise
+        return None
+    if manifest["format"] != FORMAT:
+        raise InputError(f"{path}: format {manifest['format']}, where this version of synthgen reads {FORMAT}")
+    return manifest  # type: ignore[return-value]
+
+
+def _read_depth(path: Path) -> np.ndarray:
+    try:
+        return np.load(path)
+    except (OSError, ValueError, EOFError) as error:
+        raise InputError(f"{path}: cannot be read as a depth map: {error}") from error
+
+
+def _images(source: Path, root: Path) -> Iterator[Path]:
+    if source.is_dir():
+        yield from (source / name for name in walk(source, IMAGE_SUFFIXES))
+        return
+    folders = list(dict.fromkeys([source.parent, root]))
+    for entry in filter(None, map(str.strip, read_lines(source))):
+        # A listed image that is missing stays in the list, so that whoever opens it names it.
+        yield locate(entry, folders) or source.parent / entry
+
+
+def _label_folder(folder: Path) -> Path:
+    """The twin folder with `labels` for the last `images`, or else the images' own."""
+    parts = folder.parts
+    for place in reversed(range(len(parts))):
+        if parts[place].lower() in ("images", "jpegimages"):
+            twins = (Path(*parts[:place], name, *parts[place + 1 :]) for name in ("labels", "Labels"))
+            return next(filter(Path.is_dir, twins), folder)
+    return folder
