@@ -1,0 +1,66 @@
+"""One training image. Mosaic, zoom and shift are one step, so each pixel is resampled once and none is thrown away."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from synthgen.detect.metrics import Truth
+from synthgen.detect.pictures import PAD
+from synthgen.detect.recipes import Jitter
+
+LEAST_SIDE = 2  # pixels
+LEAST_SHOWN = 0.1  # of a box that an edge cuts
+RAMP = np.arange(256, dtype=np.float32)
+
+
+def compose(
+    out: np.ndarray, tiles: Sequence[tuple[np.ndarray, Truth]], jitter: Jitter, random: np.random.Generator
+) -> Truth:
+    """Fill the square `out` with one image, or with four around a point. Boxes go in as shares and come out in pixels."""
+    side = len(out)
+    zoom_draw, x, y, across, down, *colour = random.uniform(-1, 1, 8).tolist()
+    zoom = 1 + jitter.zoom * zoom_draw
+    middle = side * (0.5 + jitter.shift * np.array([x, y]))
+    # The mosaic is twice as wide as the frame, and its tiles meet anywhere in its middle half.
+    window = np.concatenate((middle - side * zoom, middle + side * zoom)).clip(0, side).round()
+    meeting = (middle + side * zoom * np.array([across, down]) / 2).round()
+    out[:] = PAD
+    placed = []
+    for place, (pixels, truth) in enumerate(tiles):
+        size = (np.array(pixels.shape[1::-1]) * zoom).round().clip(1)
+        corner = meeting - size * (1 - place % 2, 1 - place // 2) if len(tiles) > 1 else (middle - size / 2).round()
+        placed.append(_paste(out, pixels, truth, corner, size, window))
+    boxes, class_ids = (np.concatenate(parts) for parts in zip(*placed))
+    _recolour(out, jitter, *colour)
+    if random.random() < jitter.mirror:
+        cv2.flip(out, 1, out)
+        boxes[:, [0, 2]] = side - boxes[:, [2, 0]]
+    return Truth(boxes, class_ids)
+
+
+def _paste(
+    out: np.ndarray, pixels: np.ndarray, truth: Truth, corner: np.ndarray, size: np.ndarray, window: np.ndarray
+) -> Truth:
+    """Draw the part of the image, at that corner and size, that falls within the window."""
+    whole = np.array(pixels.shape[1::-1])
+    start, end = np.maximum(corner, window[:2]), np.minimum(corner + size, window[2:])
+    first, last = ((np.stack((start, end)) - corner) * whole / size).round()
+    if (last <= first).any() or (end <= start).any():
+        return Truth(truth.boxes[:0], truth.class_ids[:0])
+    left, top, right, bottom, x0, y0, x1, y1 = np.concatenate((start, end, first, last)).astype(int).tolist()
+    cv2.resize(pixels[y0:y1, x0:x1], (right - left, bottom - top), out[top:bottom, left:right])
+    # The boxes follow the crop as it was rounded.
+    moved = (truth.boxes.reshape(-1, 2, 2) * whole - first) * ((end - start) / (last - first)) + start
+    cut = moved.clip(start, end)
+    before, after = moved[:, 1] - moved[:, 0], cut[:, 1] - cut[:, 0]
+    kept = (after.min(1) > LEAST_SIDE) & (after.prod(1) > LEAST_SHOWN * before.prod(1))
+    return Truth(cut[kept].reshape(-1, 4), truth.class_ids[kept])
+
+
+def _recolour(out: np.ndarray, jitter: Jitter, hue: float, saturation: float, value: float) -> None:
+    if jitter.hue or jitter.saturation or jitter.value:
+        hues = RAMP + jitter.hue * hue * (RAMP if jitter.hue_is_gain else 180)
+        gains = (1 + jitter.saturation * saturation, 1 + jitter.value * value)
+        table = np.stack((hues % 180, *(np.minimum(RAMP * gain, 255) for gain in gains)), -1).astype(np.uint8)
+        cv2.cvtColor(cv2.LUT(cv2.cvtColor(out, cv2.COLOR_RGB2HSV), table[None]), cv2.COLOR_HSV2RGB, out)

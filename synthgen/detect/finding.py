@@ -1,0 +1,115 @@
+"""From images to boxes. Validation, `evaluate` and `predict` all find them here."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
+from pathlib import Path
+
+import cv2
+import numpy as np
+import torch
+
+from synthgen.dataset.photos import read_pixels
+from synthgen.detect import checkpoints, devices, plan
+from synthgen.detect.metrics import Found, corners
+from synthgen.detect.network import Network
+from synthgen.detect.pictures import fit, letterbox
+
+SURE = 0.25  # the limits below never cut a detection with this confidence
+MOST_CANDIDATES = 2000
+MOST_FOUND = 300
+BATCH_PIXELS = {"cpu": 2**20, "mps": 2**22, "cuda": 2**23}
+
+
+class Detector:
+    """A trained network, ready to find objects. Its boxes are left, top, right and bottom, from 0 to 1."""
+
+    def __init__(
+        self, network: Network, sizes: list[int], iou: float, device: torch.device, dtype: torch.dtype = torch.float32
+    ) -> None:
+        self.network = network.fused().to(device, memory_format=devices.layout(device))  # type: ignore[call-overload]
+        for parameter in self.network.parameters():
+            parameter.data = parameter.data.to(dtype)
+        self.names, self.sizes, self.iou, self.device, self.dtype = network.names, sizes, iou, device, dtype
+
+    @classmethod
+    def load(
+        cls,
+        run: str | Path | checkpoints.Saved,
+        imgsz: int | None = None,
+        iou: float | None = None,
+        device: str = "auto",
+    ) -> "Detector":
+        """Open a run's folder or a model's file."""
+        plan.check(imgsz=(imgsz, 32, plan.MOST_SIDE), iou=(iou, 0, 1))
+        saved = run if isinstance(run, checkpoints.Saved) else checkpoints.load(run)
+        sizes = saved.sizes if imgsz is None else [imgsz]
+        return cls(saved.network(), sizes, saved.iou if iou is None else iou, devices.choose(device))
+
+    def find(self, pixels: np.ndarray, conf: float = SURE) -> Found:
+        """The objects in one image of RGB bytes."""
+        return self._suppress(self._candidates([self._views(pixels)], conf)[0])
+
+    def find_all(
+        self, paths: Iterable[Path], conf: float = SURE, read: Callable[[Path, int], np.ndarray] = read_pixels
+    ) -> Iterator[Found]:
+        """The objects in each file, in order."""
+        side, waiting = max(self.sizes), iter(paths)
+        count = int(np.clip(4 * BATCH_PIXELS[self.device.type] // side**2, 1, 256))
+        with ThreadPoolExecutor(torch.get_num_threads()) as pool:
+            while chunk := list(islice(waiting, count)):
+                views = list(pool.map(lambda path: self._views(read(path, side)), chunk))
+                yield from pool.map(self._suppress, self._candidates(views, conf))
+
+    def _views(self, pixels: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+        """The image framed at each size, with its left, top, width and height there."""
+        views = []
+        for side in self.sizes:
+            fitted = fit(pixels, side)
+            framed, corner = letterbox(fitted, max(self.network.strides))
+            views.append((framed, np.array([*corner, *fitted.shape[1::-1]])))
+        return views
+
+    def _candidates(self, images: Sequence[list[tuple[np.ndarray, np.ndarray]]], conf: float) -> list[list[Found]]:
+        alike = defaultdict(list)
+        for index, views in enumerate(images):
+            for framed, place in views:
+                alike[framed.shape].append((index, framed, place))
+        candidates: list[list[Found]] = [[] for _ in images]
+        for (rows, columns, _), group in alike.items():
+            count = max(BATCH_PIXELS[self.device.type] // (rows * columns), 1)
+            for start in range(0, len(group), count):
+                indices, frames, places = zip(*group[start : start + count])
+                for index, place, boxes, scores in zip(indices, places, *self.run(np.stack(frames))):
+                    candidates[index].append(_above(boxes, scores, conf, place))
+        return candidates
+
+    @torch.inference_mode()
+    def run(self, frames: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Every candidate's centre and size in pixels, and its score for each class."""
+        boxes, scores = self.network.decode(
+            self.network(devices.as_input(torch.from_numpy(frames), self.device, self.dtype))
+        )
+        return boxes.cpu().numpy(), scores.cpu().numpy()
+
+    def _suppress(self, candidates: list[Found]) -> Found:
+        found = Found(*(np.concatenate(parts) for parts in zip(*candidates)))
+        found = found.where(np.argsort(-found.scores, kind="stable"))
+        sized = np.concatenate((found.boxes[:, :2], found.boxes[:, 2:] - found.boxes[:, :2]), 1)
+        kept = np.zeros(len(sized), bool)
+        for class_id in np.unique(found.class_ids):
+            rows = np.flatnonzero(found.class_ids == class_id)
+            kept[rows[np.array(cv2.dnn.NMSBoxes(sized[rows], found.scores[rows], 0, self.iou), int)]] = True
+        return found.where(kept & ((kept.cumsum() <= MOST_FOUND) | (found.scores >= SURE)))
+
+
+def _above(boxes: np.ndarray, scores: np.ndarray, conf: float, place: np.ndarray) -> Found:
+    flat = scores.ravel()
+    chosen = np.flatnonzero(flat >= conf)
+    if len(chosen) > MOST_CANDIDATES:
+        most = max(MOST_CANDIDATES, np.count_nonzero(flat[chosen] >= SURE))
+        chosen = np.sort(chosen[np.argpartition(-flat[chosen], most - 1)[:most]])
+    rows, class_ids = np.divmod(chosen, scores.shape[1])
+    shares = ((corners(boxes[rows]).reshape(-1, 2, 2) - place[:2]) / place[2:]).clip(0, 1)
+    return Found(shares.reshape(-1, 4), class_ids, flat[chosen]).where((shares[:, 1] - shares[:, 0]).min(1) > 1e-5)

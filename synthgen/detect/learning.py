@@ -1,0 +1,118 @@
+"""A network with its loss, optimiser and weight average: everything that one step of training changes."""
+
+import copy
+import math
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from synthgen.detect import devices
+from synthgen.detect.batches import Batch
+from synthgen.detect.free_loss import FreeLoss
+from synthgen.detect.losses import AnchorLoss
+from synthgen.detect.network import Network
+from synthgen.detect.plan import Plan
+from synthgen.detect.upstream import MuSGD
+
+LONGEST_GRADIENT = 10.0
+
+
+class Learner:
+    def __init__(self, network: Network, plan: Plan, device: torch.device) -> None:
+        self.recipe, self.device = plan.recipe, device
+        self.network = network.to(device, memory_format=devices.layout(device)).train()  # type: ignore[call-overload]
+        self.average = copy.deepcopy(network).eval().requires_grad_(False)
+        if plan.freeze:
+            network.model[: network.backbone_layers].eval().requires_grad_(False)
+        self.dtype = torch.bfloat16 if devices.has_bfloat16(device) else torch.float32
+        self.loss = _loss(network, plan)
+        self.most_batches = max(round(self.recipe.nominal_batch / plan.batch), 1)
+        self.optimizer = _optimizer(network, plan, self.most_batches)
+        self.parameters = [each for group in self.optimizer.param_groups for each in group["params"]]
+        self.followed = [_floats(self.average), _floats(network)]
+        self.updates = self.waiting = 0
+
+    def learn(self, batch: Batch, warm: float, fallen: float, last: bool = False) -> Tensor:
+        """One batch, when the warm-up and the fall of the rate have each come that far, from 0 to 1."""
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.dtype == torch.bfloat16):
+            levels = self.network(devices.as_input(torch.from_numpy(batch.pixels), self.device, self.dtype))
+        parts = self.loss(levels, batch)
+        (parts.sum() * len(batch.pixels)).backward()
+        self.waiting += 1
+        if last or self.waiting >= round(1 + (self.most_batches - 1) * warm):
+            self.set_rates(warm, fallen)
+            self._step()
+        return parts.detach()
+
+    def set_rates(self, warm: float, fallen: float) -> None:
+        recipe = self.recipe
+        for group in self.optimizer.param_groups:
+            rate = group["peak"] * (1 - fallen * (1 - recipe.final_rate))
+            group["lr"] = group["start"] + (rate - group["start"]) * warm
+            if "momentum" in group:
+                group["momentum"] = recipe.warmup_momentum + (recipe.momentum - recipe.warmup_momentum) * warm
+
+    @torch.no_grad()
+    def _step(self) -> None:
+        nn.utils.clip_grad_norm_(self.parameters, LONGEST_GRADIENT, foreach=self.device.type != "mps")
+        self.optimizer.step()
+        self.optimizer.zero_grad()
+        self.updates, self.waiting = self.updates + 1, 0
+        if (share := self.recipe.average_share) is None:
+            taken = 1 - 0.9999 * (1 - math.exp(-self.updates / 2000))
+        else:
+            taken = 1 / (1 + share * self.updates)
+        torch._foreach_lerp_(self.followed[0], self.followed[1], taken)
+
+    def state(self) -> dict[str, Any]:
+        parts = {key: getattr(self, key).state_dict() for key in ("network", "average", "optimizer")}
+        gradients = [each.grad for each in self.parameters]
+        return parts | {"updates": self.updates, "waiting": self.waiting, "gradients": gradients}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        for key in ("network", "average", "optimizer"):
+            getattr(self, key).load_state_dict(state[key])
+        self.updates, self.waiting = state["updates"], state["waiting"]
+        for parameter, gradient in zip(self.parameters, state["gradients"]):
+            parameter.grad = None if gradient is None else torch.empty_like(parameter).copy_(gradient)
+
+
+def _floats(network: Network) -> list[Tensor]:
+    return [value for value in network.state_dict().values() if value.is_floating_point()]
+
+
+def _loss(network: Network, plan: Plan) -> AnchorLoss | FreeLoss:
+    if not network.classic:
+        return FreeLoss(network)
+    class_gain = plan.recipe.class_gain or 0.5 * len(network.names) / 80
+    return AnchorLoss(network.head, class_gain, plan.recipe.objectness_gain or (plan.imgsz / 640) ** 2)
+
+
+def _optimizer(network: Network, plan: Plan, batches: int) -> torch.optim.Optimizer:
+    recipe = plan.recipe
+    kind, rate, momentum, decay = str(recipe.optimizer), recipe.rate, recipe.momentum, recipe.weight_decay
+    if kind == "auto":
+        long = math.ceil(plan.images / max(plan.batch, recipe.nominal_batch)) * (plan.epochs or 100) > 10000
+        kind, rate, momentum = (
+            ("musgd", 0.01, 0.9) if long else ("adamw", round(0.01 / (4 + len(network.names)), 6), 0.9)
+        )
+        decay *= plan.batch * batches / recipe.nominal_batch
+    groups: dict[tuple[bool, bool, bool], dict[str, Any]] = {}
+    for name, parameter in network.named_parameters():
+        if parameter.requires_grad:
+            kernel, bias = parameter.ndim > 1, name.endswith("bias")
+            hurried = kind == "musgd" and name.startswith(f"model.{len(network.model) - 1}.cv3.")
+            settings = {
+                "params": [],
+                "peak": rate * 3 if hurried else rate,
+                "start": recipe.warmup_bias_rate if bias else 0.0,
+                "weight_decay": decay if kernel else 0.0,
+                "use_muon": kernel,
+            }
+            groups.setdefault((kernel, bias, hurried), settings)["params"].append(parameter)
+    if kind == "adamw":
+        return torch.optim.AdamW(list(groups.values()), rate, (momentum, 0.999), fused=True)
+    if kind == "sgd":
+        return torch.optim.SGD(list(groups.values()), rate, momentum, nesterov=True, fused=True)
+    return MuSGD(list(groups.values()), rate, momentum, nesterov=True, muon=0.2, sgd=1.0)

@@ -1,0 +1,45 @@
+"""Images at the size that a network takes them."""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+import psutil
+
+from synthgen.dataset.photos import read_pixels
+
+PAD = 114  # the grey around an image, as in the pretrained weights' own training
+
+
+def fit(pixels: np.ndarray, side: int) -> np.ndarray:
+    """The image with `side` as its longer side."""
+    while max(pixels.shape[:2]) > 2 * side and min(pixels.shape[:2]) > 1:  # one long step would alias
+        pixels = cv2.resize(pixels, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_LINEAR)
+    zoom = side / max(pixels.shape[:2])
+    size = [max(round(length * zoom), 1) for length in pixels.shape[1::-1]]
+    return pixels if zoom == 1 else cv2.resize(pixels, size, interpolation=cv2.INTER_LINEAR)
+
+
+def letterbox(pixels: np.ndarray, stride: int) -> tuple[np.ndarray, tuple[int, int]]:
+    """The image in the middle of a frame whose sides are multiples of the stride, and its left and top there."""
+    rows, columns = (-length % stride for length in pixels.shape[:2])
+    top, left = rows // 2, columns // 2
+    framed = cv2.copyMakeBorder(pixels, top, rows - top, left, columns - left, cv2.BORDER_CONSTANT, value=(PAD,) * 3)
+    return framed, (left, top)
+
+
+class Shelf:
+    """Decoded images, kept while they fit in a quarter of the free memory, up to 8 GB."""
+
+    def __init__(self) -> None:
+        self.room = min(psutil.virtual_memory().available // 4, 8 * 2**30)
+        self.kept: dict[tuple[Path, int, bool], np.ndarray] = {}
+
+    def get(self, path: Path, side: int, enlarge: bool = True) -> np.ndarray:
+        if (pixels := self.kept.get((path, side, enlarge))) is None:
+            pixels = read_pixels(path, side)
+            pixels = fit(pixels, side) if enlarge or max(pixels.shape[:2]) > side else pixels
+            if pixels.nbytes <= self.room:
+                self.room -= pixels.nbytes
+                self.kept[path, side, enlarge] = pixels
+        return pixels
