@@ -36,7 +36,8 @@ def write_whole(path: Path, data: bytes, scratch: Path | None = None) -> None:
     """Write under a temporary name, in `scratch` or beside the file, and rename."""
     temporary = (scratch or path.parent) / f".{uuid.uuid4().hex}.tmp"
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+        for folder in {path.parent, temporary.parent}:
+            folder.mkdir(parents=True, exist_ok=True)
         try:
             temporary.write_bytes(data)
             temporary.replace(path)

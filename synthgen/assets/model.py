@@ -34,6 +34,7 @@ class Facts:
     densities: list[float]  # for each part, the share of its texture's side that lies along one radius
     texture_sizes: dict[str, int]
     shape: list[float] = field(default_factory=list)  # moments that scaling leaves alone
+    texture_digest: int = 0
     missing: list[str] = field(default_factory=list)  # files that it needs and that were not found
     warnings: list[str] = field(default_factory=list)
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from synthgen.assets.geometry import distinct, runs, unit
-from synthgen.blender.drawing import CLAMP, LEAST_ALPHA, MIRROR, Material, Mesh
+from synthgen.blender.drawing import CLAMP, MIRROR, Material, Mesh
 from synthgen.errors import InputError
 
 PIECES = 8000  # about how many triangles a part with cut-outs is split into
@@ -29,7 +29,7 @@ def build(
 
 def _present(mesh: Mesh, material: Material, textures: dict[str, np.ndarray]) -> np.ndarray:
     """(n, 3, 3) corners of the triangles, or of small pieces of them, that the texture does not cut away."""
-    least = max(material.cutoff, LEAST_ALPHA * material.blend)
+    least = material.least_alpha
     corners = mesh.positions[mesh.triangles]
     if not (least and material.texture):
         return corners if material.alpha >= least else corners[:0]

@@ -1,5 +1,6 @@
 """From what a reader hands over to a model ready to draw."""
 
+import zlib
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import combinations_with_replacement
@@ -42,6 +43,9 @@ def prepare(raw: RawModel) -> tuple[Facts, Groups]:
     facts = Facts(
         *(centre.tolist(), radius, extents.tolist(), raw.up, raw.metres, sum(len(part.triangles) for part in parts)),
         *(levels, surface.materials, surface.densities.tolist(), sizes, surface.moments()),
+        texture_digest=zlib.crc32(
+            b"".join(texture_groups[f"texture{name}.{LEAST_TEXTURE}"]["pixels"] for name in sizes)
+        ),
     )
     return facts, groups | texture_groups
 

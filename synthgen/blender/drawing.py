@@ -28,6 +28,15 @@ class Material:
     wrap: tuple[int, int] = (REPEAT, REPEAT)
     bare: bool = False  # the file says nothing about its looks
 
+    @property
+    def clear(self) -> bool:
+        return self.blend or self.transmission > 0
+
+    @property
+    def least_alpha(self) -> float:
+        """Where alpha is less, there is no surface."""
+        return max(self.cutoff, LEAST_ALPHA * self.blend)
+
 
 @dataclass(frozen=True)
 class Mesh:
@@ -40,7 +49,7 @@ class Mesh:
 
 @dataclass(frozen=True)
 class Texture:
-    pixels: np.ndarray  # RGBA bytes, square, a power of two
+    levels: list[np.ndarray]  # RGBA bytes: a square whose side is a power of two, and each half of it down to 1
     srgb: bool = True
 
 
@@ -50,7 +59,7 @@ class Draw:
     material: Material
     matrix: np.ndarray  # (4, 4), from the unit sphere to the camera's frame
     id: int
-    tinted: bool  # whether to use the mesh's vertex colours
+    painted: bool  # the material's colour stands alone: vertex colours are ignored, and the texture gives only alpha
 
 
 @dataclass(frozen=True)
@@ -77,9 +86,8 @@ class Drawing:
     backdrop: np.ndarray  # RGB bytes, stretched over the frame
     near: float
     far: float
-    sun: np.ndarray | None  # (4, 4), from the camera's frame to the shadow map's clip space
+    sun: np.ndarray | None  # (4, 4), from the camera's frame to the shadow map's clip space, if there are shadows
     depth: bool  # whether to return it
-    draft: bool  # only the ids matter
     # The client keeps track of what the server holds, and sends each asset once.
     load: dict[str, Mesh | Texture] = field(default_factory=dict)
     unload: list[str] = field(default_factory=list)

@@ -1,0 +1,82 @@
+"""Finding Blender, and starting the server in it."""
+
+import importlib.util
+import os
+import shutil
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from synthgen.blender.child import Child, Died
+from synthgen.errors import BlenderError, InputError
+
+SERVER = Path(__file__).parent / "server" / "main.py"
+NO_BLENDER = (
+    "No Blender was found: Python {}.{} here has no `bpy` module, and there is no `blender` on the PATH. Do one of these:\n"
+    "  - install synthgen under Python 3.11 or 3.13, where pip brings Blender with it (not on Arm Linux or Intel Macs);\n"
+    "  - install Blender 3.4 or later (on Debian or Ubuntu: sudo apt install blender python3-numpy);\n"
+    "  - name one that you have, with --blender or the environment variable SYNTHGEN_BLENDER."
+).format(*sys.version_info)
+INSTALL_GL = "On Debian or Ubuntu: sudo apt install libegl1 libegl-mesa0 libgl1-mesa-dri"
+INSTALL_LIBRARIES = (
+    "On Debian or Ubuntu: sudo apt install libx11-6 libxrender1 libxfixes3 libxi6 libxext6 libxkbcommon0 libsm6 "
+    "libice6 libgl1"
+)
+
+
+class NoContext(BlenderError):
+    """Blender runs, but has no OpenGL."""
+
+
+def find(executable: str | Path | None = None) -> str | None:
+    """The path of the executable to use, or None for the `bpy` module."""
+    if named := executable or os.environ.get("SYNTHGEN_BLENDER"):
+        path = Path(named).expanduser()
+        found = shutil.which(path / "Contents/MacOS/Blender" if path.suffix == ".app" else path) or shutil.which(named)
+        if found is None:
+            raise InputError(f"{named}: no such program; give the path of Blender's executable")
+    elif importlib.util.find_spec("bpy"):
+        return None
+    elif (found := shutil.which("blender")) is None:
+        raise BlenderError(NO_BLENDER)
+    return str(Path(found).absolute())
+
+
+@dataclass(frozen=True)
+class Launch:
+    """How to start a server."""
+
+    role: str  # raster, cycles or importer
+    executable: str | None = None
+    threads: int = 1
+
+
+class Server(Child):
+    def __init__(self, launch: Launch) -> None:
+        self.launch = launch
+        # On a software driver, one process a core beats the driver's own threads.
+        env = os.environ | {"LP_NUM_THREADS": str(launch.threads if launch.threads > 1 else 0)}
+        command = [sys.executable, "-P", str(SERVER)]
+        if launch.executable:
+            # A distribution's Blender takes the first Python on the PATH for its own, which may be a virtual one.
+            env = {name: value for name, value in env.items() if name not in ("PYTHONHOME", "PYTHONPATH")}
+            env["PATH"] = os.pathsep.join([str(Path(launch.executable).parent), os.defpath, env.get("PATH", "")])
+            options = ["--background", "--factory-startup", "--disable-autoexec", "-noaudio", "--python"]
+            command = [launch.executable, *options, str(SERVER)]
+        super().__init__("Blender", [*command, "--", launch.role, str(launch.threads)], env)
+
+    def greet(self) -> dict[str, str]:
+        """Wait for it to start. Returns its version and what it draws with."""
+        try:
+            return self.ask("greet")
+        except Died as error:
+            if self._ready and self.launch.role == "raster":  # Blender aborts when it cannot have a context
+                raise NoContext(f"Blender could not open an OpenGL context. {INSTALL_GL}\n{error}") from error
+            hints = {
+                "cannot open shared object": INSTALL_LIBRARIES,
+                "'numpy'": "Install python3-numpy for this Blender.",
+            }
+            hint = "".join(f"\n{hint}" for sign, hint in hints.items() if sign in str(error))
+            raise BlenderError(
+                f"{self.launch.executable or 'The bpy module'} would not start. {error}{hint}"
+            ) from error

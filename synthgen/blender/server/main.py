@@ -1,0 +1,66 @@
+"""The script that Blender runs: `main.py -- ROLE THREADS`."""
+
+import importlib
+import importlib.util
+import shutil
+import sys
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+OLDEST = (3, 4)
+
+
+def _load_package() -> None:
+    """By its path: the folder that holds it may also hold another Python's numpy."""
+    spec = importlib.util.spec_from_file_location("synthgen", Path(__file__).parents[2] / "__init__.py")
+    assert spec and spec.loader
+    sys.modules["synthgen"] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(sys.modules["synthgen"])
+
+
+def main(role: str, threads: str) -> None:
+    if bpy.app.version < OLDEST:
+        sys.exit(f"This is Blender {bpy.app.version_string}, and synthgen needs 3.4 or later.")
+    _load_package()
+    from synthgen.blender import channel
+
+    module = importlib.import_module(f"synthgen.blender.server.{role}")
+    bpy.context.scene.render.threads_mode, bpy.context.scene.render.threads = "FIXED", int(threads)
+    replies = channel.connect()
+
+    def serve(*_: Any) -> None:
+        worker = module.start()
+
+        def answer(method: str, *arguments: Any) -> Any:
+            if method == "greet":
+                return {"blender": bpy.app.version_string, **worker.describe()}
+            return getattr(worker, method)(*arguments)
+
+        channel.serve(replies, answer, _tidy)
+
+    if role != "raster":
+        serve()
+    # Before 5.2, background mode has a GPU context only while an engine that asks for one is rendering.
+    names = {
+        "bl_idname": "SYNTHGEN",
+        "bl_label": "synthgen",
+        "bl_use_gpu_context": True,
+        "render": lambda s, d: serve(),
+    }
+    bpy.utils.register_class(type("Engine", (bpy.types.RenderEngine,), names))
+    render = bpy.context.scene.render
+    render.engine, render.resolution_x, render.resolution_y = "SYNTHGEN", 4, 4
+    bpy.ops.render.render()
+    _tidy()
+    sys.exit(1)
+
+
+def _tidy() -> None:
+    if Path(bpy.app.tempdir).name.startswith("blender_"):  # its own folder, not the system's that it falls back to
+        shutil.rmtree(bpy.app.tempdir, ignore_errors=True)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[sys.argv.index("--") + 1 :])

@@ -1,0 +1,1 @@
+"""Workers, and the jobs that they share."""

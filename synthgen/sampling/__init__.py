@@ -1,0 +1,1 @@
+"""From a scenario and an index to a scene."""
