@@ -1,5 +1,6 @@
 """A data set's images, seen as their labels see them: turned upright by their EXIF tag."""
 
+import hashlib
 import warnings
 from pathlib import Path
 from typing import NamedTuple
@@ -34,3 +35,11 @@ def read_header(path: Path) -> Header:
             return Header(width, height, turn in range(2, 9))
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         raise InputError(f"{path}: cannot be read as an image: {getattr(error, 'strerror', None) or error}") from error
+
+
+def content_hash(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").digest()
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error

@@ -3,7 +3,7 @@
 import json
 import logging
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from synthgen.dataset.description import describe, locate
-from synthgen.dataset.layout import FORMAT, MANIFEST, RECORDS, SPLITS, Manifest, Record
+from synthgen.dataset.layout import FORMAT, MANIFEST, RECORDS, SPLITS, Manifest, ObjectRecord, Record, Stored
 from synthgen.dataset.rows import Labels, read_lines, read_rows, to_pixels
 from synthgen.errors import InputError
 from synthgen.files import IMAGE_SUFFIXES, walk
@@ -34,7 +34,7 @@ class Item(NamedTuple):
 class Dataset(Sequence["Sample"]):
     """A data set's folder or its `data.yaml`. Indexing and iterating give samples, split by split."""
 
-    def __init__(self, path: "str | os.PathLike[str] | Dataset") -> None:
+    def __init__(self, path: "str | os.PathLike[str] | Dataset", *, quiet: bool = False) -> None:
         self.path: Path = path.path if isinstance(path, Dataset) else Path(path).absolute()
         self.description = described = describe(self.path)
         self.root, self.augment = described.root, described.augment
@@ -42,16 +42,17 @@ class Dataset(Sequence["Sample"]):
         self.synthetic = described.synthetic or self.manifest is not None
         self.has_records = self.manifest is not None and (self.root / RECORDS).is_dir()
         self._items = [item for split in SPLITS for item in self._list(split)]
+        # A small generated set may not have reached each split yet.
+        self.warnings = [] if self.manifest else list(described.absent.values())
+        if not self._items and self.manifest is None:
+            causes = "".join(f"\n  {message}" for message in self.warnings)
+            raise InputError(f"{self.root}: no images of a YOLO data set (data.yaml, images/, labels/) found{causes}")
         if self.has_records:
             self._keep_finished()
-        if not self._items and self.manifest is None:
-            causes = "".join(f"\n  {message}" for message in described.absent.values())
-            raise InputError(f"{self.root}: no images of a YOLO data set (data.yaml, images/, labels/) found{causes}")
-        if self.manifest is None:  # a small generated set may not have reached each split yet
-            for message in described.absent.values():
-                log.warning("warning: %s", message)
         self.splits = list(dict.fromkeys(item.split for item in self._items))
-        self.names = described.names or self._numbers()
+        self.names: list[str] = described.names or (self.manifest["names"] if self.manifest else self._numbers())
+        for message in () if quiet else self.warnings:
+            log.warning("warning: %s", message)
 
     def items(self, split: str | None = None) -> list[Item]:
         """All the images, or those of one split; none if the data set lacks it."""
@@ -73,9 +74,13 @@ class Dataset(Sequence["Sample"]):
         refuse([problem for _, problems in read for problem in problems])
         return [labels for labels, _ in read]
 
+    def is_generated(self, item: Item) -> bool:
+        """Whether the image has a record. A photo that was added to a generated set has none."""
+        return self.has_records and item.image.stem.isdecimal()
+
     def record(self, item: Item) -> Record | None:
         """What the generator noted about an image. None for a photo."""
-        if not (self.has_records and item.image.stem.isdecimal()):
+        if not self.is_generated(item):
             return None
         return read_record(self.root / RECORDS / f"{item.image.stem}.json")
 
@@ -125,10 +130,10 @@ class Dataset(Sequence["Sample"]):
         done = {name.removesuffix(".json") for name in walk(self.root / RECORDS, {".json"})}
         self._items = [item for item in self._items if item.image.stem in done or not item.image.stem.isdecimal()]
         if lost := done.difference(item.image.stem for item in self._items):
-            log.warning("warning: %s: %d records have no image; `synthgen verify` lists them", self.root, len(lost))
+            self.warnings.append(f"{self.root}: {len(lost):,} records have no image; `synthgen verify` lists them")
 
     def _numbers(self) -> list[str]:
-        log.warning("warning: %s: no data.yaml or classes.txt names the classes; using their numbers", self.root)
+        self.warnings.append(f"{self.root}: no data.yaml or classes.txt names the classes, so their numbers stand in")
         most = max(read_rows(item.label, MAX_UNNAMED)[0].class_ids.max(initial=0) for item in self._items)
         return [str(class_id) for class_id in range(most + 1)]
 
@@ -149,9 +154,25 @@ def spread(count: int, most: int) -> list[int]:
 
 def read_record(path: Path) -> Record:
     record = _read_json(path)
-    if not isinstance(record, dict) or not Record.__required_keys__ <= record.keys():
-        raise InputError(f"{path}: not a record of a generated image")
-    return record  # type: ignore[return-value]
+    try:
+        _require(record, Record.__required_keys__)
+        for one in record["objects"]:
+            _require(one, ObjectRecord.__required_keys__)
+        _require(record["files"], {"image", "label"})
+        for stored in record["files"].values():
+            _require(stored, Stored.__required_keys__)
+        if any(sum(one["mask"]) != record["width"] * record["height"] for one in record["objects"]):
+            raise InputError(f"{path}: a mask is not of the image's size")
+    except KeyError as error:
+        raise InputError(f"{path}: not a whole record: it lacks {error}") from error
+    except (TypeError, AttributeError) as error:
+        raise InputError(f"{path}: not a record of a generated image") from error
+    return record
+
+
+def _require(keys: dict[str, Any], wanted: Set[str]) -> None:
+    if lacking := wanted - keys.keys():
+        raise KeyError(min(lacking))
 
 
 def _read_json(path: Path) -> Any:

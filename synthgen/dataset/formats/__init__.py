@@ -1,0 +1,1 @@
+"""One writer for each format that a data set can be exported to."""
