@@ -1,8 +1,10 @@
 """What a YOLO data set says about itself: in `data.yaml`, in CVAT's `obj.data`, or only by its folders' names."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path, PureWindowsPath
 from typing import Any, NamedTuple
 
@@ -31,7 +33,8 @@ class Description:
     root: Path
     names: list[str] | None = None
     sources: dict[str, list[Path]] = field(default_factory=dict)  # each split's image folders and lists of images
-    absent: dict[str, str] = field(default_factory=dict)  # a message for each split that is named and not there
+    absent: list[str] = field(default_factory=list)  # a message for each split that is named and not there
+    doubts: list[str] = field(default_factory=list)  # where a split was not read from the place that is written
     synthetic: bool = False
     augment: Augment = field(default_factory=Augment)
     keypoints: bool = False
@@ -51,10 +54,9 @@ def describe(path: Path) -> Description:
 
 
 def data_yaml(names: Sequence[str], splits: Sequence[str], synthetic: bool, augment: Augment) -> bytes:
-    """The `data.yaml` of a folder with `images/<split>`. ultralytics insists on both `train` and `val`."""
-    keys: dict[str, Any] = {split: f"images/{split}" for split in splits}
-    if "train" in keys:
-        keys.setdefault("val", keys["train"])
+    """The `data.yaml` of a folder with `images/<split>`. ultralytics insists on `train` and `val`, so one is lent."""
+    folders = dict.fromkeys(("train", "val"), splits[0]) | {split: split for split in splits}
+    keys: dict[str, Any] = {split: f"images/{folder}" for split, folder in folders.items()}
     keys["names"] = dict(enumerate(names))
     if synthetic:
         keys["synthetic"] = True
@@ -64,24 +66,17 @@ def data_yaml(names: Sequence[str], splits: Sequence[str], synthetic: bool, augm
 
 
 def locate(entry: str, folders: Sequence[Path]) -> Path | None:
-    """Where a path from a data set's files leads today.
+    """Where a path in a data set's files leads: as written, or else by the longest of its tails that exists.
 
-    Exports begin with `../` or `data/`, or with where the set lay on another machine, so the path's tails are tried.
-    They come first: in a copied set, the whole path still leads to the original.
+    CVAT's paths begin with `data/`, and many others with where the set lay on another machine.
     """
-    parts = [part for part in entry.replace("\\", "/").split("/") if part not in ("", ".")]
-    whole = [folder / entry.replace("\\", "/") for folder in folders]
-    tails = [
-        folder.joinpath(*parts[start:])
-        for start in range(len(parts))
-        for folder in folders
-        if ".." not in parts[start:] and not PureWindowsPath(parts[start]).drive
-    ]
-    # A last part alone, such as `images`, says too little to go before the whole path, or to stand for a split.
-    strong, weak = tails[: -len(folders)], tails[-len(folders) :]
-    for place in strong + whole + (weak if parts[-1:] != ["images"] else []):
-        if os.path.exists(place):  # noqa: PTH110 (`Path.exists` raises on a name that is too long)
-            return Path(os.path.normpath(place))
+    entry = entry.replace("\\", "/")
+    parts = [part for part in entry.split("/") if part not in ("", ".", "..") and not PureWindowsPath(part).drive]
+    tails = ("/".join(parts[start:]) for start in range(len(parts)))
+    for path in chain([entry], (tail for tail in tails if tail != "images")):  # that alone would be every split
+        for folder in folders:
+            if os.path.exists(folder / path):  # noqa: PTH110 (`Path.exists` raises on a name that is too long)
+                return Path(os.path.normpath(folder / path))
     return None
 
 
@@ -109,18 +104,32 @@ def _described(root: Path, file: Path, keys: dict[str, Any]) -> Description:
         for key in augment.keys() - set(Augment._fields):
             raise InputError(f"{_where(key, file)}: augment takes mirror, zoom and hue, not {key!r}")
         found.augment = Augment(*(_truth(augment.get(key), file, key) for key in Augment._fields))
-    entries = {split: list(_entries(keys, split, file)) for split in SPLITS}
-    folders = _folders(root, keys.get("path"))
-    for split in SPLITS:
-        for entry in entries[split]:
-            place = next(filter(None, (locate(spelt, folders) for spelt in _respelt(entry))), None)
-            if place is None:
-                found.absent[split] = f"{_where(entry, file)}: {split} is '{entry}', which does not exist"
-            elif not any(place in places for places in found.sources.values()):  # `val` may only repeat `train`
-                found.sources.setdefault(split, []).append(place)
-    if not any(entries.values()):
+    entries = [(split, entry) for split in SPLITS for entry in _entries(keys, split, file)]
+    if not entries:
         found.sources = _usual_sources(root)
+    folders = _folders(root, keys.get("path"))
+    # A folder that several splits name goes to the one that it is named for.
+    for split, entry in sorted(entries, key=lambda pair: pair[0] not in pair[1].lower()):
+        _add_source(found, split, entry, folders, _where(entry, file))
     return found
+
+
+def _add_source(found: Description, split: str, entry: str, folders: list[Path], where: str) -> None:
+    path = entry.replace("\\", "/")
+    if re.fullmatch(r"\.\./(train|valid|test)/images/?", path) and (found.root / path[3:]).is_dir():
+        path = path[3:]  # Roboflow means the set's own folder by this
+    spellings = [re.sub(r"(?<![^/])val(id|idation)?(?![^/])", spelling, path) for spelling in SPELLINGS["val"]]
+    place = next(filter(None, (locate(spelt, folders) for spelt in [path, *spellings])), None)
+    if place is None:
+        found.absent.append(f"{where}: {split} is '{entry}', which does not exist")
+        return
+    written = [os.path.realpath(folder / path) for folder in folders if os.path.exists(folder / path)]  # noqa: PTH110
+    if len(set(written)) > 1:
+        found.doubts.append(f"{where}: reading {split} from {place}, not from {written[1]}")
+    elif not written and not path.startswith("data/"):
+        found.doubts.append(f"{where}: '{entry}' does not exist; reading {split} from {place}")
+    if not any(place in places for places in found.sources.values()):
+        found.sources.setdefault(split, []).append(place)
 
 
 def _folders(root: Path, path: Any) -> list[Path]:
@@ -138,13 +147,6 @@ def _entries(keys: dict[str, Any], split: str, file: Path) -> Iterator[str]:
                 raise InputError(f"{_where(key, file)}: {key} takes a folder, a list file, or a list of those")
             if entry:
                 yield entry
-
-
-def _respelt(entry: str) -> Iterator[str]:
-    yield entry
-    parts = entry.replace("\\", "/").split("/")
-    for spelling in SPELLINGS["val"]:
-        yield "/".join(spelling if part in SPELLINGS["val"] else part for part in parts)
 
 
 def _usual_sources(root: Path) -> dict[str, list[Path]]:

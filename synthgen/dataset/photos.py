@@ -2,6 +2,8 @@
 
 import hashlib
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,24 +24,31 @@ class Header(NamedTuple):
 
 def read_pixels(path: Path, least: int = WHOLE) -> np.ndarray:
     """RGB. With `least`, a large JPEG comes back smaller, and much sooner."""
-    return np.ascontiguousarray(opaque(read_image(path, least))[..., :3])
+    with _opening(path):
+        return np.ascontiguousarray(opaque(read_image(path, least))[..., :3])
 
 
 def read_header(path: Path) -> Header:
-    try:
-        with warnings.catch_warnings(action="ignore"), Image.open(path) as image:
-            # Pillow would decode a whole PNG to look for a late tag, and has already turned a TIFF's size.
-            turn = Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1)
-            swapped = turn in (5, 6, 7, 8) and image.format != "TIFF"
-            width, height = image.size[::-1] if swapped else image.size
-            return Header(width, height, turn in range(2, 9))
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-        raise InputError(f"{path}: cannot be read as an image: {getattr(error, 'strerror', None) or error}") from error
+    with _opening(path), warnings.catch_warnings(action="ignore"), Image.open(path) as image:
+        # Pillow would decode a whole PNG to look for a late tag, and has already turned a TIFF's size.
+        turn = Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1)
+        width, height = image.size[::-1] if turn in (5, 6, 7, 8) and image.format != "TIFF" else image.size
+        return Header(width, height, turn in range(2, 9))
 
 
 def content_hash(path: Path) -> bytes:
+    with _opening(path), path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
+
+
+@contextmanager
+def _opening(path: Path) -> Iterator[None]:
     try:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").digest()
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
+        yield
+    except InputError:
+        raise
+    except (ImportError, Image.UnidentifiedImageError) as error:
+        # Once imported, ultralytics has Pillow answer a damaged file by importing a HEIF reader.
+        raise InputError(f"{path}: cannot be read as an image: empty, damaged or of another kind") from error
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+        raise InputError(f"{path}: cannot be read as an image: {getattr(error, 'strerror', None) or error}") from error

@@ -41,9 +41,10 @@ class Dataset(Sequence["Sample"]):
         self.manifest = _read_manifest(self.root, described.synthetic)
         self.synthetic = described.synthetic or self.manifest is not None
         self.has_records = self.manifest is not None and (self.root / RECORDS).is_dir()
+        self._own_images = f"{self.root / 'images'}{os.sep}"
         self._items = [item for split in SPLITS for item in self._list(split)]
         # A small generated set may not have reached each split yet.
-        self.warnings = [] if self.manifest else list(described.absent.values())
+        self.warnings = described.doubts + ([] if self.manifest else described.absent)
         if not self._items and self.manifest is None:
             causes = "".join(f"\n  {message}" for message in self.warnings)
             raise InputError(f"{self.root}: no images of a YOLO data set (data.yaml, images/, labels/) found{causes}")
@@ -76,7 +77,7 @@ class Dataset(Sequence["Sample"]):
 
     def is_generated(self, item: Item) -> bool:
         """Whether the image has a record. A photo that was added to a generated set has none."""
-        return self.has_records and item.image.stem.isdecimal()
+        return self.has_records and item.image.stem.isdecimal() and str(item.image).startswith(self._own_images)
 
     def record(self, item: Item) -> Record | None:
         """What the generator noted about an image. None for a photo."""
@@ -128,9 +129,16 @@ class Dataset(Sequence["Sample"]):
     def _keep_finished(self) -> None:
         """The record is written last, so a numbered image without one is a killed run's leftover."""
         done = {name.removesuffix(".json") for name in walk(self.root / RECORDS, {".json"})}
-        self._items = [item for item in self._items if item.image.stem in done or not item.image.stem.isdecimal()]
+        kept = [item for item in self._items if item.image.stem in done or not self.is_generated(item)]
+        if left := len(self._items) - len(kept):
+            self.warnings.append(
+                f"{self.root}: {left:,} numbered images have no record, and are left out as unfinished"
+            )
+        self._items = kept
         if lost := done.difference(item.image.stem for item in self._items):
-            self.warnings.append(f"{self.root}: {len(lost):,} records have no image; `synthgen verify` lists them")
+            self.warnings.append(
+                f"{self.root}: {len(lost):,} records have no image in a split; `synthgen verify` lists them"
+            )
 
     def _numbers(self) -> list[str]:
         self.warnings.append(f"{self.root}: no data.yaml or classes.txt names the classes, so their numbers stand in")

@@ -34,7 +34,7 @@ def split(
         raise InputError(f"{dataset.root}: has no finished images")
     out = Path(out or f"{dataset.root.name}-split")
     with new_folder(out, dataset) as folder:
-        places = dict(_deal(_strata(dataset), shares, seed))
+        places = dict(deal(_strata(dataset), shares, seed))
         used = [name for name in SPLITS if name in places.values()]
         for name in used:
             (folder / "images" / name).mkdir(parents=True)
@@ -60,7 +60,7 @@ def _strata(dataset: Dataset) -> list[list[list[Item]]]:
     return [strata[class_id] for class_id in sorted(strata)]
 
 
-def _deal(strata: list[list[list[Item]]], shares: Sequence[float], seed: int) -> Iterator[tuple[Item, str]]:
+def deal(strata: list[list[list[Item]]], shares: Sequence[float], seed: int) -> Iterator[tuple[Item, str]]:
     random, wanted = np.random.default_rng(seed), np.array(shares) / sum(shares)
     owed = np.zeros(3)  # what rounding has kept from each split so far
     for pictures in strata:

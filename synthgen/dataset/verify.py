@@ -45,8 +45,8 @@ def verify(path: str | os.PathLike[str] | Dataset) -> Verdict:
         if dataset.has_records:
             verdict.warnings += [f"{item.image}: was not generated with this data set" for item in photos]
     else:
-        verdict.problems += [*_lost_manifest(dataset), *orphans(dataset)]
-        verdict.warnings += dataset.warnings
+        verdict.problems += [*dataset.description.absent, *_lost_manifest(dataset), *orphans(dataset)]
+        verdict.warnings += [warning for warning in dataset.warnings if warning not in dataset.description.absent]
     _photos(dataset, photos, verdict)
     return verdict
 

@@ -9,7 +9,7 @@ from synthgen.dataset.formats.entries import Entry, entries
 from synthgen.dataset.reading import Dataset
 from synthgen.errors import InputError
 
-HIDDEN = 0.15  # VOC's own guidelines call an object occluded or truncated from about this share
+HIDDEN = 0.15  # the share of an object from which it is marked occluded or truncated
 
 
 def write(dataset: Dataset, folder: Path) -> None:
