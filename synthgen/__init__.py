@@ -11,7 +11,13 @@ if TYPE_CHECKING:
     from synthgen.dataset.reading import Dataset
     from synthgen.dataset.report import report
     from synthgen.dataset.sample import Sample
+    from synthgen.dataset.split import split
     from synthgen.dataset.verify import verify
+    from synthgen.detect.evaluation import evaluate
+    from synthgen.detect.exporting import export_onnx
+    from synthgen.detect.finding import Detector
+    from synthgen.detect.prediction import predict
+    from synthgen.detect.training import train
     from synthgen.run.generate import generate
     from synthgen.run.stream import stream
     from synthgen.spec import Scenario
@@ -24,10 +30,16 @@ __version__ = "0.1.0"
 
 _HOMES = {
     "Dataset": "dataset.reading",
+    "Detector": "detect",
     "Sample": "dataset.sample",
     "Scenario": "spec",
     "check": "tools.check",
     "doctor": "tools.doctor",
+    "evaluate": "detect",
+    "export_onnx": "detect",
+    "predict": "detect",
+    "split": "dataset.split",
+    "train": "detect",
     "export": "dataset.export",
     "generate": "run.generate",
     "init": "tools.init",
@@ -41,6 +53,7 @@ _HOMES = {
 __all__ = [
     "BlenderError",
     "Dataset",
+    "Detector",
     "InputError",
     "OutputError",
     "Sample",
@@ -48,13 +61,18 @@ __all__ = [
     "SynthgenError",
     "check",
     "doctor",
+    "evaluate",
     "export",
+    "export_onnx",
     "generate",
     "init",
+    "predict",
     "preview",
     "preview_models",
     "report",
+    "split",
     "stream",
+    "train",
     "verify",
 ]
 

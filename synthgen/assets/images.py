@@ -2,6 +2,8 @@
 
 import io
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import cv2
@@ -12,27 +14,43 @@ from synthgen.assets.model import LEAST_TEXTURE, MOST_TEXTURE
 from synthgen.color import decoding_table, encoding_table
 from synthgen.errors import InputError
 
+# Not all that Pillow knows: it would hand a PostScript program named photo.jpg to Ghostscript.
+FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "AVIF", "DDS", "PSD", "PPM", "TGA")
 FILL = 128  # the grey that shows through a transparent photo
 
 
-def read_image(source: str | Path | bytes, least: int = MOST_TEXTURE, name: str = "") -> np.ndarray:
-    """A large image may come back smaller, which is faster, but no side is taken below `least`."""
+@contextmanager
+def _opened(source: str | Path | bytes, name: str = "") -> Iterator[Image.Image]:
     try:
         # Pillow warns from 89 million pixels and refuses twice that. The refusal is our limit.
         with (
             warnings.catch_warnings(action="ignore"),
-            Image.open(io.BytesIO(source) if isinstance(source, bytes) else source) as opened,
+            Image.open(io.BytesIO(source) if isinstance(source, bytes) else source, formats=FORMATS) as opened,
         ):
-            opened.draft(None, (least, least))
-            image = ImageOps.exif_transpose(opened)
-            if image.mode.startswith("I") or image.mode == "F":  # `convert` would clip these to white
-                image = Image.fromarray(
-                    (np.asarray(image) * (255 if image.mode == "F" else 1 / 257) + 0.5).clip(0, 255).astype(np.uint8)
-                )
-            return np.asarray(image.convert("RGBA"))
+            yield opened
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         cause = "not an image of a kind we read" if isinstance(error, Image.UnidentifiedImageError) else error
         raise InputError(f"{name or source!s}: cannot be read as an image: {cause}") from error
+
+
+def problem(path: str) -> str | None:
+    """What is wrong with an image's header, if anything."""
+    try:
+        with _opened(path):
+            return None
+    except InputError as error:
+        return str(error)
+
+
+def read_image(source: str | Path | bytes, least: int = MOST_TEXTURE, name: str = "") -> np.ndarray:
+    """A large image may come back smaller, which is faster, but no side is taken below `least`."""
+    with _opened(source, name) as opened:
+        opened.draft(None, (least, least))
+        image = ImageOps.exif_transpose(opened)
+        if image.mode.startswith("I") or image.mode == "F":  # `convert` would clip these to white
+            scaled = np.asarray(image) * (255 if image.mode == "F" else 1 / 257)
+            image = Image.fromarray((scaled + 0.5).clip(0, 255).astype(np.uint8))
+        return np.asarray(image.convert("RGBA"))
 
 
 def opaque(pixels: np.ndarray) -> np.ndarray:

@@ -1,6 +1,8 @@
 """The commands that take a scenario."""
 
 import re
+import shlex
+import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -51,4 +53,69 @@ def generate(scenario: str, overrides: tuple[str, ...], **options: Any) -> None:
     click.echo(f"Wrote {made} images in {time.monotonic() - started:.1f} s: {dataset.root / 'data.yaml'}")
 
 
-COMMANDS: list[click.Command] = [generate]
+@click.command()
+@click.argument("models", metavar="MODELS_DIR")
+@click.option("-o", "--out", default="scenario.yaml", show_default=True, help="The scenario to write.")
+def init(models: str, out: str) -> None:
+    """Write a scenario with a class for each model, or folder of models, in MODELS_DIR."""
+    path = synthgen.init(models, out)
+    click.echo(f"Wrote {path}. Next: synthgen preview {shlex.quote(str(path))}")
+
+
+@click.command()
+@SCENARIO
+@SET
+@BLENDER
+def check(scenario: str, overrides: tuple[str, ...], blender: str | None) -> None:
+    """Validate SCENARIO and its files, and say how many instances each class can expect."""
+    click.echo(synthgen.check(synthgen.Scenario.load(scenario, overrides), blender=blender, progress=True))
+
+
+@click.command()
+@SCENARIO
+@click.option("-o", "--out", default="preview.png", show_default=True, help="The picture to write.")
+@click.option("--count", type=int, default=12, show_default=True, help="Images on the sheet.")
+@click.option("--models", is_flag=True, help="Show each model with its axes and dimensions.")
+@click.option("--watch", is_flag=True, help="Draw again whenever the scenario is saved, until Ctrl-C.")
+@SEED
+@ENGINE
+@SET
+@BLENDER
+def preview(
+    scenario: str,
+    out: str,
+    count: int,
+    models: bool,
+    watch: bool,
+    seed: int | None,
+    overrides: tuple[str, ...],
+    **options: Any,
+) -> None:
+    """Draw a labelled contact sheet of SCENARIO's first images."""
+    from synthgen.tools.preview import saves
+
+    for loaded in saves(scenario, overrides) if watch else [synthgen.Scenario.load(scenario, overrides)]:
+        try:
+            sheet = (
+                synthgen.preview_models(loaded, **options)
+                if models
+                else synthgen.preview(loaded, count, seed=seed, **options)
+            )
+        except synthgen.InputError as error:
+            if not watch:
+                raise
+            click.echo(f"error: {error}", err=True)
+        else:
+            sheet.save(out)
+            click.echo(f"Wrote {out}")
+
+
+@click.command()
+@BLENDER
+def doctor(blender: str | None) -> None:
+    """Say what Blender, OpenGL driver and GPU there are, and how to get what is missing."""
+    click.echo(diagnosis := synthgen.doctor(blender))
+    sys.exit(0 if diagnosis.can_render else synthgen.BlenderError.exit_code)
+
+
+COMMANDS: list[click.Command] = [generate, init, check, preview, doctor]

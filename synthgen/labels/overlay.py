@@ -1,7 +1,9 @@
 """Boxes drawn on images, and images laid out as a sheet."""
 
+import contextlib
 import io
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
@@ -13,6 +15,14 @@ def class_color(class_id: int) -> tuple[int, ...]:
     return tuple(to_bytes(from_hsv(0.13 + class_id * 0.382, 0.8, 1)).tolist())
 
 
+@cache
+def font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+    for name in ("DejaVuSans.ttf", "Arial.ttf"):  # Pillow's own has no accents
+        with contextlib.suppress(OSError):
+            return ImageFont.truetype(name, size)
+    return ImageFont.load_default(size)
+
+
 def draw_boxes(
     pixels: np.ndarray, boxes: np.ndarray, class_ids: np.ndarray, captions: Sequence[str], side: int | None = None
 ) -> Image.Image:
@@ -20,14 +30,14 @@ def draw_boxes(
     image = Image.fromarray(pixels)
     zoom = (side or max(image.size)) / max(image.size)
     image = image.resize((max(round(image.width * zoom), 1), max(round(image.height * zoom), 1)))
-    pen, font = ImageDraw.Draw(image), ImageFont.load_default(max(12, max(image.size) // 45))
+    pen, face = ImageDraw.Draw(image), font(max(12, max(image.size) // 45))
     for (left, top, right, bottom), class_id, caption in zip((boxes * zoom).tolist(), class_ids.tolist(), captions):
         color = class_color(class_id)
         pen.rectangle((left - 1, top - 1, right, bottom), outline=color, width=max(2, max(image.size) // 400))
-        _, _, wide, high = pen.textbbox((0, 0), caption, font)
+        _, _, wide, high = pen.textbbox((0, 0), caption, face)
         x, y = max(min(left - 1, image.width - wide - 4), 0), max(top - high - 2, 0)
         pen.rectangle((x, y, x + wide + 4, y + high + 1), color)
-        pen.text((x + 2, y), caption, "black", font)
+        pen.text((x + 2, y), caption, "black", face)
     return image
 
 

@@ -1,14 +1,14 @@
 """Finding a scenario's assets, preparing the models that the cache lacks, and refusing those that would mislead."""
 
 import logging
+import math
 from collections.abc import Iterator
 from os.path import commonprefix
 from pathlib import Path
 
-import numpy as np
 from tqdm import tqdm
 
-from synthgen.assets import cache
+from synthgen.assets import cache, images
 from synthgen.assets.library import ImageFiles, Library, model_files
 from synthgen.assets.model import Model
 from synthgen.errors import InputError
@@ -16,41 +16,44 @@ from synthgen.run import worker
 from synthgen.run.pool import Pool, default_size
 from synthgen.spec import ClutterBackground, ImagesBackground, Scenario
 from synthgen.spec.base import BUILTIN
+from synthgen.spec.objects import METRES
 
 log = logging.getLogger("synthgen")
 PREPARING_BYTES = 3 * 2**30  # what the largest models need
-SAME_SHAPE = 2e-4
+SAME_SHAPE = 5e-4
+MOST_OPENED = 2000  # a larger folder's images are first opened when they are drawn
 
 
-def gather(scenario: Scenario, blender: str | None, workers: int | None = None, progress: bool = False) -> Library:
-    """Every problem with the models is reported at once."""
+def gather(
+    scenario: Scenario,
+    blender: str | None,
+    workers: int | None = None,
+    progress: bool = False,
+    *,
+    thorough: bool = False,
+    strict: bool = True,
+) -> Library:
+    """Every problem is reported at once. `thorough` opens all of a huge folder's images; `strict` checks the classes."""
     sources = [model_files(spec.models) for spec in scenario.classes.values()]
     paths = list(dict.fromkeys(name for names in sources for name in names if not name.startswith(BUILTIN)))
     models, problems = prepare(paths, blender, workers, progress)
-    for (name, spec), names in zip(scenario.classes.items(), sources):
-        for path in filter(models.__contains__, names):
-            facts = models[path].facts
-            if facts.missing and spec.material.color is None:
-                problems.append(
-                    f"{path}: it needs {', '.join(facts.missing)}, which cannot be found. Put it beside the model, or "
-                    f"give the class {name!r} a `material: {{color: ...}}` to draw it without"
-                )
-            if spec.placement(scenario.objects).scale == "physical" and not (spec.units or facts.metres):
-                problems.append(f"{path}: physical scale needs its unit; give the class {name!r} `units`, such as mm")
-    problems += _twins(scenario, [[path for path in names if path in models] for names in sources], models)
+    readable = [[path for path in names if path in models] for names in sources]
+    problems += _incomplete(scenario, readable, models)
+    problems += [*_unitless(scenario, readable, models), *_twins(scenario, readable, models)] if strict else []
+    look = scenario.background
+    textures = look.textures if isinstance(look, ClutterBackground) else None
+    background = _images(look.images if isinstance(look, ImagesBackground) else textures)
+    occluders = _images(scenario.occluders.textures)
+    for files in (background, occluders):
+        if files is not None and (thorough or len(files) <= MOST_OPENED):
+            problems += filter(None, (images.problem(files[i]) for i in range(len(files))))
     if problems:
         raise InputError("\n".join(dict.fromkeys(problems)))
     for path, model in models.items():
         for warning in [*model.facts.warnings, *(f"{name} is missing" for name in model.facts.missing)]:
             log.warning("warning: %s: %s", path, warning)
-    background = scenario.background
-    textures = background.textures if isinstance(background, ClutterBackground) else None
-    return Library(
-        models=[[models[name].key if name in models else name for name in names] for names in sources],
-        files=_short_names({model.key: path for path, model in models.items()}),
-        background=_images(background.images if isinstance(background, ImagesBackground) else textures),
-        occluders=_images(scenario.occluders.textures),
-    )
+    keys = [[models[name].key if name in models else name for name in names] for names in sources]
+    return Library(keys, _short_names({model.key: path for path, model in models.items()}), background, occluders)
 
 
 def prepare(
@@ -89,21 +92,42 @@ def _short_names(paths: dict[str, str]) -> dict[str, str]:
     return {key: "/".join(steps[shared:]) for key, steps in zip(paths, parts)}
 
 
+def _incomplete(scenario: Scenario, sources: list[list[str]], models: dict[str, Model]) -> Iterator[str]:
+    for (name, spec), paths in zip(scenario.classes.items(), sources):
+        for path in paths:
+            if (missing := models[path].facts.missing) and spec.material.color is None:
+                yield (
+                    f"{path}: it needs {', '.join(missing)}, which cannot be found. Put it beside the model, or give "
+                    f"the class {name!r} a `material: {{color: ...}}` to draw it without"
+                )
+
+
+def _unitless(scenario: Scenario, sources: list[list[str]], models: dict[str, Model]) -> Iterator[str]:
+    for (name, spec), paths in zip(scenario.classes.items(), sources):
+        if spec.placement(scenario.objects).scale == "physical" and not spec.units:
+            for path in (path for path in paths if not models[path].facts.metres):
+                yield f"{path}: physical scale needs its unit; give the class {name!r} `units`, such as mm"
+
+
 def _twins(scenario: Scenario, sources: list[list[str]], models: dict[str, Model]) -> Iterator[str]:
     """Classes whose models differ only in size look the same once each is scaled to a share of the image."""
-    seen: dict[str, list[tuple[str, str, bool, np.ndarray]]] = {}
+    seen: dict[str, list[tuple[str, str, float]]] = {}
     for (name, spec), paths in zip(scenario.classes.items(), sources):
-        physical = spec.placement(scenario.objects).scale == "physical"
+        rule = spec.placement(scenario.objects)
         for path in paths:
             facts = models[path].facts
-            own = [] if spec.material.color is not None else [facts.materials, facts.texture_digest]
-            alike, shape = seen.setdefault(repr([spec.material, own]), []), np.array(facts.shape)
-            close = np.abs(np.array([row[3] for row in alike]) - shape).max(1) < SAME_SHAPE if alike else []
-            for other, other_path, both, _ in (alike[row] for row in np.flatnonzero(close)):
-                if other != name and not (both and physical) and other_path != path:
-                    yield (
-                        f"{path} ({name!r}) and {other_path} ({other!r}) differ at most in size, which a picture at "
-                        "image scale cannot show. Make them one class, or set `objects: {scale: physical}`"
-                    )
+            size = facts.radius * (METRES[spec.units] if spec.units else facts.metres or 1)
+            own = None if spec.material.color is not None else (facts.materials, facts.texture_digest)
+            alike = seen.setdefault(repr([spec.material, rule.rotation, rule.size, rule.scale, own]), [])
+            for other, other_path, other_size in alike:
+                if other != name and math.dist(models[other_path].facts.shape, facts.shape) < SAME_SHAPE:
+                    pair = f"{path} ({name!r}) and {other_path} ({other!r})"
+                    if math.isclose(size, other_size, rel_tol=1e-3):
+                        log.warning("warning: %s look the same, so no detector can tell these classes apart", pair)
+                    elif rule.scale != "physical":
+                        yield (
+                            f"{pair} differ only in size, which a picture at image scale cannot show. Make them one "
+                            "class, or set `objects: {scale: physical}`"
+                        )
                     break
-            alike.append((name, path, physical, shape))
+            alike.append((name, path, size))

@@ -9,7 +9,9 @@ from synthgen.blender.client import Launch, Server
 
 if TYPE_CHECKING:
     from synthgen.dataset.sample import Sample
+    from synthgen.frame import Frame
     from synthgen.run.studio import Studio
+    from synthgen.scene import Scene
 
 _server: Server | None = None
 _studio: "Studio"
@@ -38,6 +40,10 @@ def start(launch: Launch, job: bytes) -> dict[str, str]:
 
 def sample(index: int) -> "Sample":
     return _studio.sample(index)
+
+
+def render(scene: "Scene") -> "Frame":
+    return _studio.renderer.finish(_studio.renderer.draft(scene))
 
 
 def save(task: tuple[Path, str, int]) -> Path:

@@ -133,7 +133,7 @@ class Placer:
         key = models[rng.integers(len(models))]
         key = f"{key}:{rng.integers(2**31)}" if key.startswith(BUILTIN) else key
         facts, builtin = library.model(key).facts, key.startswith(BUILTIN)
-        bare, paint = _random_paint(rng), _paint(spec.material, rng)
+        bare, own = _random_paint(rng), paint(spec.material, rng)
 
         rng = self.streams("poses", slot, attempt)
         rotation = _rotation(rule, "z" if builtin else spec.up or facts.up, self.camera, rng)
@@ -148,7 +148,7 @@ class Placer:
         else:
             size = draw(rule.size or DEFAULT_SIZE, rng) * (1 if rule.size else min(np.sqrt(4 / len(self.slots)), 1))
             radius = min(float(sphere_radius(size, self.distance, self.camera)), z / NEAREST)
-        one = Instance(class_id, key, rotation, np.array([0, 0, z]), radius, paint, bare, slot, attempt)
+        one = Instance(class_id, key, rotation, np.array([0, 0, z]), radius, own, bare, slot, attempt)
         return self._made.setdefault((slot, attempt), (one, margin))
 
 
@@ -177,7 +177,7 @@ def _rotation(rule: Objects, up: str, camera: Camera, rng: Generator) -> np.ndar
     return (np.eye(3) if rule.rotation == "none" else free) @ rotations.world_to_camera(0) @ rotations.stand_up(up)
 
 
-def _paint(material: Material, rng: Generator) -> Paint:
+def paint(material: Material, rng: Generator) -> Paint:
     color = None if material.color is None else rgb(to_linear(draw_colors(material.color, rng, 1)[0]))
     return Paint(
         color, *(None if number is None else draw(number, rng) for number in (material.metal, material.roughness))

@@ -1,0 +1,1 @@
+"""What helps in writing a scenario and trusting it."""

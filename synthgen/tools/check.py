@@ -1,0 +1,68 @@
+"""Validating a scenario without rendering it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from synthgen.assets.library import Library
+from synthgen.blender import client
+from synthgen.errors import BlenderError
+from synthgen.run import crew
+from synthgen.run.gather import gather
+from synthgen.sampling.objects import Cast
+from synthgen.sampling.sampler import Plan, split_counts
+from synthgen.sampling.streams import Streams
+from synthgen.spec import Scenario
+from synthgen.spec.base import BUILTIN
+
+TRIALS = 2000  # images whose classes are drawn, for each split
+SCENES = 20  # images that are placed in full
+
+
+@dataclass(frozen=True)
+class Checked:
+    """A scenario that can be rendered, and what it will give."""
+
+    images: dict[str, int]  # by split
+    instances: dict[str, dict[str, int]]  # by class, then by split
+    models: dict[str, int | None]  # by class; None for a built-in's endless variety
+
+    def __str__(self) -> str:
+        rows = [["class", "models", *self.images]]
+        for name, counts in self.instances.items():
+            rows.append([name, str(self.models[name] or "endless"), *(f"{counts[split]:,}" for split in self.images)])
+        rows.append(["(images)", "", *(f"{count:,}" for count in self.images.values())])
+        width = max(len(row[0]) for row in rows)
+        lines = [row[0].ljust(width) + "".join(cell.rjust(12) for cell in row[1:]) for row in rows]
+        return "\n".join(["The scenario is valid. Expect about this many instances:", *lines])
+
+
+def check(scenario: crew.Source, *, blender: str | Path | None = None, progress: bool = False) -> Checked:
+    """Read every model and image that the scenario names. One `InputError` lists all that is wrong."""
+    settled = crew.settle(scenario, None, None, None)
+    try:
+        executable = client.find(blender)
+    except BlenderError:
+        executable = None  # most formats need none
+    assets = gather(settled, executable, progress=progress, thorough=True)
+    cast = Cast(settled, assets)
+    for index in range(min(settled.count, SCENES)):
+        Plan(settled, assets, cast, index).scene()
+    images = {split: count for split, count in split_counts(settled).items() if count}
+    counts = {split: instances(settled, count) for split, count in images.items()}
+    return Checked(
+        images,
+        {name: {split: round(counts[split][i]) for split in images} for i, name in enumerate(settled.classes)},
+        {
+            name: None if any(key.startswith(BUILTIN) for key in keys) else len(keys)
+            for name, keys in zip(settled.classes, assets.models)
+        },
+    )
+
+
+def instances(scenario: Scenario, images: int) -> np.ndarray:
+    """How many objects of each class a split of so many images is planned to have."""
+    cast, trials = Cast(scenario, Library([], {}, None, None)), min(images, TRIALS)
+    drawn = [slot.class_id for rank in range(trials) for slot in cast.slots(Streams(scenario.seed, rank), rank)]
+    return np.bincount(np.array(drawn, int), minlength=len(scenario.classes)) * images / trials
