@@ -17,7 +17,7 @@ RAMP = np.arange(256, dtype=np.float32)
 def compose(
     out: np.ndarray, tiles: Sequence[tuple[np.ndarray, Truth]], jitter: Jitter, random: np.random.Generator
 ) -> Truth:
-    """Fill the square `out` with one image, or with four around a point. Boxes go in as shares and come out in pixels."""
+    """Fill the square `out` with one image, or four around a point. Boxes go in as shares and come out in pixels."""
     side = len(out)
     zoom_draw, x, y, across, down, *colour = random.uniform(-1, 1, 8).tolist()
     zoom = 1 + jitter.zoom * zoom_draw

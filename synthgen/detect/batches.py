@@ -52,8 +52,8 @@ class Feed:
             rows.append(np.stack((np.full(quota, index), dealt[start : start + quota]), 1))
         return self._random(1, epoch, 0).permutation(np.concatenate(rows))
 
-    def epoch(self, epoch: int, mosaic: Callable[[], bool], ahead: bool = False) -> Iterator[Batch]:
-        """With `ahead`, the next batch is made while this one is in use. On a CPU that only gets in the way."""
+    def epoch(self, epoch: int, mosaic: Callable[[], bool], ahead: int = 0) -> Iterator[Batch]:
+        """The epoch's batches, with `ahead` more being made while one is in use."""
         order = self.order(epoch)
         waiting: list[Callable[[], Batch]] = []
         for step in range(len(self)):

@@ -31,7 +31,7 @@ class Saved:
     ours: bool = True
 
     def network(self) -> Network:
-        network = Network(self.model, self.names)
+        network = Network(self.model, self.names, self.weights)
         if unfit := [key for key, value in network.state_dict().items() if not self.fits(key, value)]:
             raise InputError(f"the weights are not those of a {self.model}: {unfit[0]} is missing or of another shape")
         network.load_state_dict(self.weights, strict=False)

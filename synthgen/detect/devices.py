@@ -5,9 +5,8 @@ import platform
 
 import torch
 
+from synthgen.detect import winograd
 from synthgen.errors import InputError
-
-CPU = torch.device("cpu")
 
 
 def choose(name: str = "auto") -> torch.device:
@@ -25,9 +24,10 @@ def choose(name: str = "auto") -> torch.device:
 def _keep_freed_memory() -> None:
     """glibc hands large blocks back to the kernel, so every step would fault all its activations in again."""
     if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_max = -1, -4
+        trim_threshold, top_pad, mmap_max = -1, -2, -4
         libc = ctypes.CDLL(None)
         libc.mallopt(trim_threshold, -1)
+        libc.mallopt(top_pad, 2**26)  # the size of a thread's heap, which is otherwise dropped whenever it is empty
         libc.mallopt(mmap_max, 0)
 
 
@@ -38,7 +38,14 @@ def has_bfloat16(device: torch.device) -> bool:
     return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
 
 
-def layout(device: torch.device) -> torch.memory_format:
+def place(network: torch.nn.Module, device: torch.device, dtype: torch.dtype) -> None:
+    """Move a network to where it will compute in that precision."""
+    network.to(device, memory_format=_layout(device))  # type: ignore[call-overload]
+    if device.type == "cpu" and dtype == torch.float32:
+        winograd.install(network)
+
+
+def _layout(device: torch.device) -> torch.memory_format:
     """ultralytics reports channels-last as wrong on MPS, and as slow on CUDA under Windows."""
     plain = device.type == "mps" or (device.type == "cuda" and platform.system() == "Windows")
     return torch.contiguous_format if plain else torch.channels_last
@@ -46,4 +53,4 @@ def layout(device: torch.device) -> torch.memory_format:
 
 def as_input(pixels: torch.Tensor, device: torch.device, dtype: torch.dtype = torch.float32) -> torch.Tensor:
     """Bytes as (image, row, column, RGB) become what a network takes."""
-    return pixels.to(device).permute(0, 3, 1, 2).to(dtype, memory_format=layout(device)).div_(255)
+    return pixels.to(device).permute(0, 3, 1, 2).to(dtype, memory_format=_layout(device)).div_(255)

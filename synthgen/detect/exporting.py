@@ -10,8 +10,7 @@ import onnx
 import torch
 from torch import Tensor, nn
 
-from synthgen.detect.checkpoints import model_file
-from synthgen.detect.finding import Detector
+from synthgen.detect.checkpoints import load, model_file
 from synthgen.detect.network import Network
 from synthgen.errors import InputError
 from synthgen.files import write_whole
@@ -31,13 +30,14 @@ def export_onnx(run: str | os.PathLike[str], out: str | os.PathLike[str] | None 
     path = Path(out) if out else model_file(Path(run)).with_suffix(".onnx")
     if path.suffix != ".onnx":
         raise InputError(f"{path}: the name must end in .onnx")
-    detector, data = Detector.load(Path(run), device="cpu"), io.BytesIO()
-    stride = max(detector.network.strides)
+    saved, data = load(Path(run)), io.BytesIO()
+    network = saved.network().fused()
+    stride = max(network.strides)
     candidates = {0: "batch", 1: "candidates"}
     # torch's newer exporter needs another package, and takes many times as long.
     with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(
-            _Decoding(detector.network).eval(),
+            _Decoding(network).eval(),
             (torch.zeros(1, 3, 2 * stride, 3 * stride),),
             data,  # type: ignore[arg-type]
             input_names=["images"],
@@ -47,7 +47,7 @@ def export_onnx(run: str | os.PathLike[str], out: str | os.PathLike[str] | None 
             dynamo=False,
         )
     model = onnx.load_from_string(data.getvalue())
-    settings = {"names": detector.names, "sizes": detector.sizes, "stride": stride, "iou": detector.iou}
+    settings = {"names": saved.names, "sizes": saved.sizes, "stride": stride, "iou": saved.iou}
     onnx.helper.set_model_props(model, {key: json.dumps(value) for key, value in settings.items()})
     write_whole(path, model.SerializeToString())
     return path

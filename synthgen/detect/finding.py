@@ -1,9 +1,10 @@
 """From images to boxes. Validation, `evaluate` and `predict` all find them here."""
 
+import threading
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from itertools import islice
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
+from itertools import chain
 from pathlib import Path
 
 import cv2
@@ -12,6 +13,7 @@ import torch
 
 from synthgen.dataset.photos import read_pixels
 from synthgen.detect import checkpoints, devices, plan
+from synthgen.detect.lanes import sharing_cores
 from synthgen.detect.metrics import Found, corners
 from synthgen.detect.network import Network
 from synthgen.detect.pictures import fit, letterbox
@@ -19,7 +21,8 @@ from synthgen.detect.pictures import fit, letterbox
 SURE = 0.25  # the limits below never cut a detection with this confidence
 MOST_CANDIDATES = 2000
 MOST_FOUND = 300
-BATCH_PIXELS = {"cpu": 2**20, "mps": 2**22, "cuda": 2**23}
+MOST_WORKERS = 16
+BATCH_PIXELS = {"cpu": 2**19, "mps": 2**22, "cuda": 2**23}
 
 
 class Detector:
@@ -28,10 +31,12 @@ class Detector:
     def __init__(
         self, network: Network, sizes: list[int], iou: float, device: torch.device, dtype: torch.dtype = torch.float32
     ) -> None:
-        self.network = network.fused().to(device, memory_format=devices.layout(device))  # type: ignore[call-overload]
+        self.network = network.fused()
+        devices.place(self.network, device, dtype)
         for parameter in self.network.parameters():
             parameter.data = parameter.data.to(dtype)
         self.names, self.sizes, self.iou, self.device, self.dtype = network.names, sizes, iou, device, dtype
+        self.turn = nullcontext() if device.type == "cpu" else threading.Lock()  # one batch at a time on a GPU
 
     @classmethod
     def load(
@@ -52,15 +57,18 @@ class Detector:
         return self._suppress(self._candidates([self._views(pixels)], conf)[0])
 
     def find_all(
-        self, paths: Iterable[Path], conf: float = SURE, read: Callable[[Path, int], np.ndarray] = read_pixels
+        self, paths: Sequence[Path], conf: float = SURE, read: Callable[[Path, int], np.ndarray] = read_pixels
     ) -> Iterator[Found]:
-        """The objects in each file, in order."""
-        side, waiting = max(self.sizes), iter(paths)
-        count = int(np.clip(4 * BATCH_PIXELS[self.device.type] // side**2, 1, 256))
-        with ThreadPoolExecutor(torch.get_num_threads()) as pool:
-            while chunk := list(islice(waiting, count)):
-                views = list(pool.map(lambda path: self._views(read(path, side)), chunk))
-                yield from pool.map(self._suppress, self._candidates(views, conf))
+        """The objects in each file, in order. Each core takes a batch of its own from reading to NMS."""
+        side, workers = max(self.sizes), min(torch.get_num_threads(), MOST_WORKERS, len(paths) or 1)
+        count = max(min(BATCH_PIXELS[self.device.type] // side**2, len(paths) // (4 * workers)), 1)
+
+        def find_batch(start: int) -> list[Found]:
+            images = [self._views(read(path, side)) for path in paths[start : start + count]]
+            return [self._suppress(candidates) for candidates in self._candidates(images, conf)]
+
+        with sharing_cores(workers) as pool:
+            yield from chain.from_iterable(pool.map(find_batch, range(0, len(paths), count)))
 
     def _views(self, pixels: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
         """The image framed at each size, with its left, top, width and height there."""
@@ -77,21 +85,19 @@ class Detector:
             for framed, place in views:
                 alike[framed.shape].append((index, framed, place))
         candidates: list[list[Found]] = [[] for _ in images]
-        for (rows, columns, _), group in alike.items():
-            count = max(BATCH_PIXELS[self.device.type] // (rows * columns), 1)
-            for start in range(0, len(group), count):
-                indices, frames, places = zip(*group[start : start + count])
-                for index, place, boxes, scores in zip(indices, places, *self.run(np.stack(frames))):
-                    candidates[index].append(_above(boxes, scores, conf, place))
+        for group in alike.values():
+            indices, frames, places = zip(*group)
+            for index, place, boxes, scores in zip(indices, places, *self.run(np.stack(frames))):
+                candidates[index].append(_above(boxes, scores, conf, place))
         return candidates
 
     @torch.inference_mode()
     def run(self, frames: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Every candidate's centre and size in pixels, and its score for each class."""
-        boxes, scores = self.network.decode(
-            self.network(devices.as_input(torch.from_numpy(frames), self.device, self.dtype))
-        )
-        return boxes.cpu().numpy(), scores.cpu().numpy()
+        with self.turn:
+            levels = self.network(devices.as_input(torch.from_numpy(frames), self.device, self.dtype))
+            boxes, scores = self.network.decode(levels)
+            return boxes.cpu().numpy(), scores.cpu().numpy()
 
     def _suppress(self, candidates: list[Found]) -> Found:
         found = Found(*(np.concatenate(parts) for parts in zip(*candidates)))

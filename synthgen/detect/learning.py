@@ -2,6 +2,7 @@
 
 import copy
 import math
+from concurrent.futures import Executor
 from typing import Any
 
 import torch
@@ -10,6 +11,7 @@ from torch import Tensor, nn
 from synthgen.detect import devices
 from synthgen.detect.batches import Batch
 from synthgen.detect.free_loss import FreeLoss
+from synthgen.detect.lanes import Lanes
 from synthgen.detect.losses import AnchorLoss
 from synthgen.detect.network import Network
 from synthgen.detect.plan import Plan
@@ -18,31 +20,64 @@ from synthgen.detect.upstream import MuSGD
 LONGEST_GRADIENT = 10.0
 
 
+def batches_a_step(plan: Plan) -> int:
+    return max(round(plan.recipe.nominal_batch / plan.batch), 1)
+
+
+def lane_count(plan: Plan, device: torch.device) -> int:
+    return math.gcd(batches_a_step(plan), torch.get_num_threads()) if device.type == "cpu" else 1
+
+
 class Learner:
-    def __init__(self, network: Network, plan: Plan, device: torch.device) -> None:
+    def __init__(self, network: Network, plan: Plan, device: torch.device, pool: Executor) -> None:
+        """`pool` has a thread for each lane."""
         self.recipe, self.device = plan.recipe, device
-        self.network = network.to(device, memory_format=devices.layout(device)).train()  # type: ignore[call-overload]
+        self.dtype = torch.bfloat16 if devices.has_bfloat16(device) else torch.float32
+        devices.place(network, device, self.dtype)
+        self.network = network.train()
         self.average = copy.deepcopy(network).eval().requires_grad_(False)
         if plan.freeze:
             network.model[: network.backbone_layers].eval().requires_grad_(False)
-        self.dtype = torch.bfloat16 if devices.has_bfloat16(device) else torch.float32
+        self.lanes = Lanes(network, lane_count(plan, device), pool)
         self.loss = _loss(network, plan)
-        self.most_batches = max(round(self.recipe.nominal_batch / plan.batch), 1)
+        self.most_batches = batches_a_step(plan)
         self.optimizer = _optimizer(network, plan, self.most_batches)
-        self.parameters = [each for group in self.optimizer.param_groups for each in group["params"]]
+        self.parameters = self.lanes.trained[0]
         self.followed = [_floats(self.average), _floats(network)]
         self.updates = self.waiting = 0
+        self.queue: list[Batch] = []
+        self.losses: list[Tensor] = []
 
-    def learn(self, batch: Batch, warm: float, fallen: float, last: bool = False) -> Tensor:
-        """One batch, when the warm-up and the fall of the rate have each come that far, from 0 to 1."""
+    def learn(self, batch: Batch, warm: float, fallen: float) -> None:
+        """Take a batch, when the warm-up and the fall of the rate have each come that far, from 0 to 1."""
+        self.queue.append(batch)
+        self.waiting += 1
+        self.set_rates(warm, fallen)
+        first = self.most_batches if self.recipe.full_steps else 1
+        due = self.waiting >= round(first + (self.most_batches - first) * warm)
+        if due or len(self.queue) == self.lanes.count:
+            self._flush()
+        if due:
+            self._step()
+
+    def end_epoch(self, last: bool) -> Tensor:
+        """Finish the batches that wait, and give the mean of each part of the loss."""
+        self._flush()
+        self.lanes.gather()
+        if last and self.waiting:
+            self._step()
+        losses, self.losses = self.losses, []
+        return torch.stack(losses).mean(0)
+
+    def _flush(self) -> None:
+        self.losses += self.lanes.run(self._backpropagate, self.queue)
+        self.queue = []
+
+    def _backpropagate(self, network: Network, batch: Batch) -> Tensor:
         with torch.autocast(self.device.type, torch.bfloat16, enabled=self.dtype == torch.bfloat16):
-            levels = self.network(devices.as_input(torch.from_numpy(batch.pixels), self.device, self.dtype))
+            levels = network(devices.as_input(torch.from_numpy(batch.pixels), self.device, self.dtype))
         parts = self.loss(levels, batch)
         (parts.sum() * len(batch.pixels)).backward()
-        self.waiting += 1
-        if last or self.waiting >= round(1 + (self.most_batches - 1) * warm):
-            self.set_rates(warm, fallen)
-            self._step()
         return parts.detach()
 
     def set_rates(self, warm: float, fallen: float) -> None:
@@ -55,9 +90,11 @@ class Learner:
 
     @torch.no_grad()
     def _step(self) -> None:
+        self.lanes.gather()
         nn.utils.clip_grad_norm_(self.parameters, LONGEST_GRADIENT, foreach=self.device.type != "mps")
         self.optimizer.step()
-        self.optimizer.zero_grad()
+        for parameter in self.parameters:
+            parameter.grad = None
         self.updates, self.waiting = self.updates + 1, 0
         if (share := self.recipe.average_share) is None:
             taken = 1 - 0.9999 * (1 - math.exp(-self.updates / 2000))

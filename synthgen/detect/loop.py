@@ -7,7 +7,6 @@ from dataclasses import asdict, dataclass
 from functools import partial
 from typing import Any
 
-import torch
 from torch import Tensor
 from tqdm import tqdm
 
@@ -73,10 +72,11 @@ class Loop:
 
     def _learn(self, bar: tqdm) -> tuple[dict[str, Any], bool]:
         at, schedule, learner = self.at, self.schedule, self.learner
-        losses, began, images = [], schedule.seconds(), 0
-        for batch in self.feed.epoch(at.epoch, schedule.mosaic, ahead=learner.device.type != "cpu"):
-            last = at.step + 1 == (self.plan.epochs or 0) * len(self.feed)
-            losses.append(learner.learn(batch, *schedule.rates(), last))
+        began, images = schedule.seconds(), 0
+        # Making batches in the background would hold up an operation that is spread over all the cores.
+        ahead = 1 if learner.device.type != "cpu" else learner.lanes.count * (learner.lanes.count > 1)
+        for batch in self.feed.epoch(at.epoch, schedule.mosaic, ahead):
+            learner.learn(batch, *schedule.rates())
             at.step, images = at.step + 1, images + len(batch.pixels)
             # Until one has been timed, a validation image is taken to cost half of what a training image does.
             guess = (schedule.seconds() - began) / images * self.validated / 2
@@ -85,7 +85,7 @@ class Loop:
             if progress >= 1:
                 break
         at.unchecked += images
-        means = torch.stack(losses).mean(0)
+        means = learner.end_epoch(progress >= 1)
         if not means.isfinite().all():
             raise SynthgenError(f"the loss stopped being a number in epoch {at.epoch + 1}; try a lower learning rate")
         row = {f"{part}_loss": round(value, 6) for part, value in zip(learner.loss.parts, means.tolist())}

@@ -2,6 +2,7 @@
 
 import copy
 import re
+from collections.abc import Mapping
 from typing import Any
 
 import torch
@@ -33,10 +34,14 @@ def configuration(name: str) -> dict[str, Any]:
 class Network(nn.Module):
     """RGB in 0..1 goes in. The weights are named as in the publisher's checkpoints."""
 
-    def __init__(self, name: str, names: list[str]) -> None:
+    def __init__(self, name: str, names: list[str], like: Mapping[str, Tensor] | None = None) -> None:
+        """`like` is the weights that it will be given."""
         super().__init__()
         self.name, self.names, self.classic = name, names, name in CLASSIC
-        config = configuration(name) | {"nc": len(names)}
+        config = configuration(name)
+        # ultralytics sizes the class branch by the number of classes. A trained branch keeps the width that it has.
+        last = (like or {}).get(f"model.{len(config['backbone'] + config['head']) - 1}.cv3.0.2.weight")
+        config["nc"] = len(names) if last is None else last.shape[1]
         self.taps: list[int] = config["head"][-1][0]  # the layers that feed the head
         self.backbone_layers = len(config["backbone"])
         if self.classic:
@@ -60,6 +65,9 @@ class Network(nn.Module):
         with torch.no_grad():
             self.strides = [64 // level.shape[-1] for level in self.eval().features(torch.zeros(1, 3, 64, 64))]
         self.head.stride = torch.tensor(self.strides, dtype=torch.float32)
+        for branch in self.head.cv3:
+            branch[-1] = nn.Conv2d(branch[-1].in_channels, len(self.names), 1)
+        self.head.nc = len(self.names)
         self.head.bias_init()
         self.head.one2one_cv2 = self.head.one2one_cv3 = self.head.dfl = None
         self.train()

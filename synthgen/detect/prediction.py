@@ -61,7 +61,7 @@ def predict(
             return np.zeros((1, 1, 3), np.uint8)
 
     results = {}
-    everything = detector.find_all(files.values(), conf, read)
+    everything = detector.find_all(list(files.values()), conf, read)
     for found, (stem, path) in zip(tqdm(everything, total=len(files), unit="image", disable=None), files.items()):
         if path not in failed:
             results[path] = found

@@ -30,6 +30,7 @@ class Recipe:
     epochs: int | None = 100  # None takes it from the data
     batch: int = 16
     nominal_batch: int = 64  # gradients add up over this many images
+    full_steps: bool = False  # or over one batch at first, and more through the warm-up
     optimizer: Literal["auto", "adamw", "sgd"] = "auto"  # `auto` also sets the rate, as in ultralytics
     rate: float = 0.01
     final_rate: float = 0.01  # a share of the first
@@ -62,7 +63,9 @@ RECIPES = {
             "default",
             imgsz=None,
             epochs=None,
-            nominal_batch=1,
+            batch=8,
+            nominal_batch=16,
+            full_steps=True,
             optimizer="adamw",
             rate=1.5e-3,
             falls_by_epoch=False,

@@ -14,7 +14,8 @@ from synthgen.dataset.reading import Dataset
 from synthgen.detect import anchors, checkpoints, devices, plan, pretrained, recipes, sources
 from synthgen.detect.batches import Feed
 from synthgen.detect.checkpoints import Saved
-from synthgen.detect.learning import Learner
+from synthgen.detect.lanes import sharing_cores
+from synthgen.detect.learning import Learner, lane_count
 from synthgen.detect.loop import Loop
 from synthgen.detect.network import Network, configuration
 from synthgen.detect.pictures import Shelf
@@ -65,7 +66,7 @@ def train(
 
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
-        network = Network(model, names)
+        network = Network(model, names, start.weights if start else None)
     if start and origin:
         pretrained.transfer(start, network, origin)
     elif freeze:
@@ -97,7 +98,8 @@ def train(
         if folder.record["ended_by"]:
             log.info("%s already holds this run, finished", out)
         else:
-            _fit(Learner(network, settings, chosen_device), training, validation, folder, began)
+            with sharing_cores(lane_count(settings, chosen_device)) as pool:
+                _fit(Learner(network, settings, chosen_device, pool), training, validation, folder, began)
     return Run(folder.path, folder.record)
 
 
