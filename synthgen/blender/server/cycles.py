@@ -117,7 +117,7 @@ class Cycles:
         return thing
 
     def _soup(self, soup: Soup) -> Any:
-        mesh = self._keep(_mesh(Mesh(soup.positions, soup.normals, soup.triangles, soup.uvs), own_normals=False))
+        mesh = self._keep(_mesh(Mesh(soup.positions, soup.normals, soup.triangles, soup.uvs)))
         _attribute(mesh, "looks", soup.colors[soup.shapes])
         _attribute(mesh, "mixing", soup.mixes[soup.shapes, :3])
         mesh.materials[0] = self.unlabelled
@@ -139,7 +139,7 @@ class Cycles:
         camera = drawing.camera
         uvs = np.array([[-2, -2], [3, -2], [3, 3], [-2, 3]])  # wider than the view, for rays that glass has bent
         corners = camera.rays(uvs * (camera.width, camera.height)) * drawing.far
-        mesh = self._keep(_mesh(Mesh(corners, corners, np.array([[0, 1, 2], [0, 2, 3]]), uvs), own_normals=False))
+        mesh = self._keep(_mesh(Mesh(corners, np.tile([0.0, 0, 1], (4, 1)), np.array([[0, 1, 2], [0, 2, 3]]), uvs)))
         pixels = np.pad(drawing.backdrop, ((0, 0), (0, 0), (0, 1)), constant_values=255)
         mesh.materials[0] = self._keep(nodes.backdrop(self._keep(_image(Texture([pixels])))))
         _set(self._add(mesh), visible_diffuse=False, visible_glossy=False, visible_shadow=False)
@@ -171,7 +171,7 @@ def _choose(four: np.ndarray) -> np.ndarray:
     return ids
 
 
-def _mesh(source: Mesh, own_normals: bool = True) -> Any:
+def _mesh(source: Mesh) -> Any:
     mesh, count = bpy.data.meshes.new(""), len(source.triangles)
     mesh.vertices.add(len(source.positions))
     mesh.loops.add(3 * count)
@@ -183,13 +183,13 @@ def _mesh(source: Mesh, own_normals: bool = True) -> Any:
         mesh.polygons.foreach_set("loop_total", np.full(count, 3, np.int32))
     mesh.polygons.foreach_set("use_smooth", np.ones(count, bool))
     mesh.update(calc_edges=True)
-    if own_normals:
-        if bpy.app.version < (4, 1):
-            mesh.use_auto_smooth = True
-        mesh.normals_split_custom_set_from_vertices(source.normals.tolist())
-    _attribute(mesh, "uv", np.pad(source.uvs, ((0, 0), (0, 1))))
+    if bpy.app.version < (4, 1):
+        mesh.use_auto_smooth = True
+    mesh.normals_split_custom_set_from_vertices(source.normals.tolist())
+    # Cycles keeps the names `uv` and `color` for its own.
+    _attribute(mesh, "uvs", np.pad(source.uvs, ((0, 0), (0, 1))))
     if source.colors is not None:
-        _attribute(mesh, "color", source.colors)
+        _attribute(mesh, "tints", source.colors)
     mesh.materials.append(None)
     return mesh
 

@@ -48,7 +48,7 @@ class Tree:
         return self.node("Attribute", attribute_name=name)
 
     def image(self, image: Any, wrap: tuple[int, int]) -> Any:
-        uv = list(self.node("SeparateXYZ", {0: self.attribute("uv").outputs["Vector"]}).outputs)
+        uv = list(self.node("SeparateXYZ", {0: self.attribute("uvs").outputs["Vector"]}).outputs)
         for axis, mode in enumerate(wrap):
             if mode != CLAMP:
                 uv[axis] = self.math("PINGPONG", uv[axis], 1) if mode == MIRROR else self.math("FRACT", uv[axis])
@@ -81,8 +81,8 @@ def part(draw: Draw, held: dict[str, Any], label: bool) -> Any:
         texel = tree.image(held[material.texture], material.wrap)
         alpha = tree.math("MULTIPLY", texel.outputs["Alpha"], alpha)
         color = color if draw.painted else tree.vector("MULTIPLY", texel.outputs["Color"], color)
-    if "color" in held[draw.mesh].attributes and not draw.painted:
-        color = tree.vector("MULTIPLY", tree.attribute("color").outputs["Vector"], color)
+    if "tints" in held[draw.mesh].attributes and not draw.painted:
+        color = tree.vector("MULTIPLY", tree.attribute("tints").outputs["Vector"], color)
     shader = _label(tree, draw.id) if label else _surface(tree, draw, held, color)
     if material.least_alpha:
         present = tree.math("SUBTRACT", 1, tree.math("LESS_THAN", alpha, material.least_alpha))
