@@ -121,6 +121,13 @@ def test_reading_passes_over_strays_runs_nothing_and_writes_nothing(tmp_path):
     assert contents(root) == before
 
 
+def test_images_of_another_kind_and_a_misnamed_label_folder_are_told(tmp_path):
+    put(photo_set(tmp_path, {"train/a": ROW}) / "images/train/b.HEIC", b"")
+    (tmp_path / "labels").rename(tmp_path / "annotations")
+    left_out, unlabelled = Dataset(tmp_path).warnings
+    assert "b.HEIC: 1 such images are left out" in left_out and "no image of train has a label file" in unlabelled
+
+
 def test_labels_are_never_cached(tmp_path):
     dataset = Dataset(photo_set(tmp_path, {"train/a": ROW}))
     assert dataset[0].class_ids.tolist() == [1]

@@ -23,6 +23,7 @@ log = logging.getLogger(__name__)
 
 MAX_UNNAMED = 10_000  # classes, in a data set that does not list them
 MOST_SHOWN = 50
+UNREAD_SUFFIXES = frozenset({".heic", ".heif", ".dng", ".mpo", ".jp2", ".jfif", ".pfm", ".ppm", ".pgm"})
 
 
 class Item(NamedTuple):
@@ -42,9 +43,9 @@ class Dataset(Sequence["Sample"]):
         self.synthetic = described.synthetic or self.manifest is not None
         self.has_records = self.manifest is not None and (self.root / RECORDS).is_dir()
         self._own_images = f"{self.root / 'images'}{os.sep}"
-        self._items = [item for split in SPLITS for item in self._list(split)]
         # A small generated set may not have reached each split yet.
         self.warnings = described.doubts + ([] if self.manifest else described.absent)
+        self._items = [item for split in SPLITS for item in self._list(split)]
         if not self._items and self.manifest is None:
             causes = "".join(f"\n  {message}" for message in self.warnings)
             raise InputError(f"{self.root}: no images of a YOLO data set (data.yaml, images/, labels/) found{causes}")
@@ -120,11 +121,20 @@ class Dataset(Sequence["Sample"]):
         ]
         return png(sheet(images, 4)) if images else None
 
-    def _list(self, split: str) -> Iterator[Item]:
+    def _list(self, split: str) -> list[Item]:
         label_folder = lru_cache(None)(_label_folder)
         sources = self.description.sources.get(split, [])
+        items, others = [], []
         for image in dict.fromkeys(image for source in sources for image in _images(source, self.root)):
-            yield Item(image, label_folder(image.parent) / f"{image.stem}.txt", split)
+            if image.suffix.lower() in UNREAD_SUFFIXES:
+                others.append(image)
+            else:
+                items.append(Item(image, label_folder(image.parent) / f"{image.stem}.txt", split))
+        if others:
+            self.warnings.append(f"{others[0]}: {len(others):,} such images are left out; convert them to JPEG or PNG")
+        if items and not any(item.label.exists() for item in items):
+            self.warnings.append(f"{items[0].image.parent}: no image of {split} has a label file")
+        return items
 
     def _keep_finished(self) -> None:
         """The record is written last, so a numbered image without one is a killed run's leftover."""
@@ -219,7 +229,7 @@ def _read_depth(path: Path) -> np.ndarray:
 
 def _images(source: Path, root: Path) -> Iterator[Path]:
     if source.is_dir():
-        yield from (source / name for name in walk(source, IMAGE_SUFFIXES))
+        yield from (source / name for name in walk(source, IMAGE_SUFFIXES | UNREAD_SUFFIXES))
         return
     folders = list(dict.fromkeys([source.parent, root]))
     for entry in filter(None, map(str.strip, read_lines(source))):
