@@ -1,6 +1,7 @@
 """The parent's end of a child process that answers requests."""
 
 import contextlib
+import os
 import pickle
 import subprocess
 import tempfile
@@ -23,14 +24,15 @@ class Child:
         self.name, self._ready = name, False
         self._log = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 - it lives as long as the child
         try:
-            # In a session of its own, Ctrl-C reaches only the parent, which then ends its children in good order.
+            # In a group of its own, Ctrl-C reaches only the parent, which then ends its children in good order. A
+            # session of its own would also escape `nice` on Linux.
             self.process = subprocess.Popen(
                 command,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=self._log,
                 env=env,
-                start_new_session=True,
+                process_group=0 if os.name == "posix" else None,
             )
         except OSError as error:
             self._log.close()
