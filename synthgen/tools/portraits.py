@@ -1,5 +1,7 @@
 """A model by itself, with its axes and dimensions."""
 
+import logging
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,12 +11,16 @@ from synthgen import rotations
 from synthgen.assets import library
 from synthgen.assets.geometry import unit
 from synthgen.assets.library import Library
+from synthgen.frame import Frame
 from synthgen.labels import overlay
+from synthgen.run import crew, worker
+from synthgen.run.gather import gather
 from synthgen.sampling.objects import paint
 from synthgen.scene import Backdrop, Camera, Instance, Light, Lighting, Paint, Scene
 from synthgen.spec import Scenario
 from synthgen.spec.base import BUILTIN
 
+log = logging.getLogger("synthgen")
 SIDE = 360
 VARIANTS = 4  # of each built-in
 CAMERA = Camera(SIDE, SIDE, 3 * SIDE, 25)
@@ -30,7 +36,17 @@ class Sitter:
     details: str
 
 
-def sitters(scenario: Scenario, assets: Library) -> list[Sitter]:
+def render(scenario: Scenario, blender: str | None, most: int) -> Iterator[tuple[Sitter, Frame]]:
+    assets = gather(scenario, blender, progress=True, strict=False)
+    sitters = _sitters(scenario, assets)
+    if len(sitters) > most:
+        log.warning("warning: showing the first %d of %d models", most, len(sitters))
+        sitters = sitters[:most]
+    with crew.hire(scenario, assets, blender, crew.size(None, len(sitters)), None) as hired:
+        yield from zip(sitters, hired.pool.map(worker.render, (sitter.scene for sitter in sitters)))
+
+
+def _sitters(scenario: Scenario, assets: Library) -> list[Sitter]:
     found = []
     for (name, spec), keys in zip(scenario.classes.items(), assets.models):
         for key in (one for key in keys for one in _variants(key)):

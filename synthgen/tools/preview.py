@@ -13,8 +13,7 @@ from synthgen.blender import client
 from synthgen.errors import InputError, SynthgenError
 from synthgen.files import write_whole
 from synthgen.labels import overlay
-from synthgen.run import crew, worker
-from synthgen.run.gather import gather
+from synthgen.run import crew
 from synthgen.run.stream import stream
 from synthgen.spec import Scenario
 from synthgen.tools import portraits
@@ -60,15 +59,8 @@ def preview(
 
 def preview_models(scenario: crew.Source, *, engine: str | None = None, blender: str | Path | None = None) -> Sheet:
     """Each model as `upright` stands it, with its file's axes and its dimensions."""
-    settled, executable = crew.settle(scenario, None, None, engine), client.find(blender)
-    assets = gather(settled, executable, progress=True, strict=False)
-    sitters = portraits.sitters(settled, assets)
-    if len(sitters) > MOST_PICTURES:
-        log.warning("warning: showing the first %d of %d models", MOST_PICTURES, len(sitters))
-        sitters = sitters[:MOST_PICTURES]
-    with crew.hire(settled, assets, executable, crew.size(None, len(sitters)), None) as hired:
-        frames = hired.pool.map(worker.render, (sitter.scene for sitter in sitters))
-        return _sheet([portraits.annotate(frame.color, sitter) for frame, sitter in zip(frames, sitters)])
+    drawn = portraits.render(crew.settle(scenario, None, None, engine), client.find(blender), MOST_PICTURES)
+    return _sheet([portraits.annotate(frame.color, sitter) for sitter, frame in drawn])
 
 
 def saves(source: str | Path, overrides: Sequence[str] = (), pause: float = 0.2) -> Iterator[Scenario]:
