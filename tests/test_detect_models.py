@@ -10,11 +10,9 @@ import numpy as np
 import pytest
 import torch
 from detect_data import QUICK, command, shapes
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from synthgen import InputError
-from synthgen.detect import anchors, checkpoints, devices, predict, pretrained, train, upstream, winograd
+from synthgen.detect import anchors, checkpoints, devices, predict, pretrained, train, upstream
 from synthgen.detect.batches import Batch
 from synthgen.detect.free_loss import FreeLoss
 from synthgen.detect.losses import AnchorLoss, complete_iou
@@ -131,23 +129,6 @@ def test_anchors_move_only_for_boxes_that_they_cannot_reach():
     assert anchors.fitted(np.array([[40.0, 50], [200, 100]]), coco) is coco
     rods = np.random.default_rng(0).uniform((300, 4), (500, 8), (100, 2))
     assert anchors.misfit(rods, anchors.fitted(rods, coco)).min(1).max() < anchors.REACH
-
-
-@settings(max_examples=12, deadline=None, derandomize=True, database=None)
-@given(st.integers(10, 33), st.integers(10, 33), st.integers(16, 20), st.booleans())
-def test_winograd_convolutions_and_their_gradients_are_torchs(rows, columns, count, bias):
-    torch.manual_seed(0)
-    layer, images = (
-        torch.nn.Conv2d(64, 80, 3, padding=1, bias=bias),
-        torch.randn(count, 64, rows, columns, requires_grad=True),
-    )
-    gradient, plain = torch.randn(count, 80, rows, columns), layer(images)
-    winograd.install(layer)
-    fast = layer(images)
-    assert not torch.equal(fast, plain)
-    results = [(out, *torch.autograd.grad(out, (images, *layer.parameters()), gradient)) for out in (fast, plain)]
-    for ours, theirs in zip(*results):
-        assert (ours - theirs).norm() < 1e-4 * theirs.norm()
 
 
 @pytest.mark.parametrize("name", ["yolov5n", "yolov5nu"])

@@ -21,6 +21,15 @@ class Batch(NamedTuple):
     class_ids: np.ndarray
     known: np.ndarray  # image, class: whether it is labelled there
 
+    def split(self, count: int) -> list["Batch"]:
+        """Up to that many batches, of nearly one size."""
+        parts = []
+        for images in np.array_split(np.arange(len(self.pixels)), min(count, len(self.pixels))):
+            span, rows = slice(images[0], images[-1] + 1), np.isin(self.images, images)
+            labels = self.images[rows] - images[0], self.boxes[rows], self.class_ids[rows]
+            parts.append(Batch(self.pixels[span], *labels, self.known[span]))
+        return parts
+
 
 @dataclass
 class Feed:
@@ -82,9 +91,8 @@ class Feed:
 
     def _draw(self, out: np.ndarray, index: int, image: int, mosaic: bool, random: np.random.Generator) -> Truth:
         source, images = self.sources[index], [image]
-        if (
-            mosaic and random.random() < self.jitter.mosaic
-        ):  # from one source, so the same classes are labelled all over
+        if mosaic and random.random() < self.jitter.mosaic:
+            # The tiles come from one source, so that the same classes are labelled all over.
             images = random.permutation([image, *random.integers(len(source), size=3)]).tolist()
         tiles = [(self.shelf.get(source.images[each], self.side), source.truths[each]) for each in images]
         return compose(out, tiles, self.jitter, random)

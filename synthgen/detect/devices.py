@@ -5,7 +5,7 @@ import platform
 
 import torch
 
-from synthgen.detect import winograd
+from synthgen.detect.upstream import C3
 from synthgen.errors import InputError
 
 
@@ -38,11 +38,21 @@ def has_bfloat16(device: torch.device) -> bool:
     return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
 
 
-def place(network: torch.nn.Module, device: torch.device, dtype: torch.dtype) -> None:
-    """Move a network to where it will compute in that precision."""
+def place(network: torch.nn.Module, device: torch.device) -> None:
     network.to(device, memory_format=_layout(device))  # type: ignore[call-overload]
-    if device.type == "cpu" and dtype == torch.float32:
-        winograd.install(network)
+
+
+def pack_gradients(network: torch.nn.Module) -> None:
+    """A concatenation hands back slices of its gradient, and a CPU does not vectorise over slices of few channels."""
+
+    def pack(layer: torch.nn.Module, inputs: object, output: torch.Tensor) -> None:
+        if output.requires_grad and output.shape[1] < 64:
+            output.register_hook(lambda gradient: gradient.contiguous(memory_format=torch.channels_last))
+
+    for block in network.modules():
+        if isinstance(block, C3):
+            block.m.register_forward_hook(pack)
+            block.cv2.register_forward_hook(pack)
 
 
 def _layout(device: torch.device) -> torch.memory_format:

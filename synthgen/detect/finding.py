@@ -11,12 +11,11 @@ import cv2
 import numpy as np
 import torch
 
-from synthgen.dataset.photos import read_pixels
 from synthgen.detect import checkpoints, devices, plan
 from synthgen.detect.lanes import sharing_cores
 from synthgen.detect.metrics import Found, corners
 from synthgen.detect.network import Network
-from synthgen.detect.pictures import fit, letterbox
+from synthgen.detect.pictures import fit, letterbox, read_for
 
 SURE = 0.25  # the limits below never cut a detection with this confidence
 MOST_CANDIDATES = 2000
@@ -32,7 +31,7 @@ class Detector:
         self, network: Network, sizes: list[int], iou: float, device: torch.device, dtype: torch.dtype = torch.float32
     ) -> None:
         self.network = network.fused()
-        devices.place(self.network, device, dtype)
+        devices.place(self.network, device)
         for parameter in self.network.parameters():
             parameter.data = parameter.data.to(dtype)
         self.names, self.sizes, self.iou, self.device, self.dtype = network.names, sizes, iou, device, dtype
@@ -57,7 +56,7 @@ class Detector:
         return self._suppress(self._candidates([self._views(pixels)], conf)[0])
 
     def find_all(
-        self, paths: Sequence[Path], conf: float = SURE, read: Callable[[Path, int], np.ndarray] = read_pixels
+        self, paths: Sequence[Path], conf: float = SURE, read: Callable[[Path, int], np.ndarray] = read_for
     ) -> Iterator[Found]:
         """The objects in each file, in order. Each core takes a batch of its own from reading to NMS."""
         side, workers = max(self.sizes), min(torch.get_num_threads(), MOST_WORKERS, len(paths) or 1)

@@ -24,8 +24,16 @@ def batches_a_step(plan: Plan) -> int:
     return max(round(plan.recipe.nominal_batch / plan.batch), 1)
 
 
+def parts_a_batch(plan: Plan, device: torch.device) -> int:
+    """On a CPU a large batch is cut up for the lanes, unless the recipe needs the statistics of the whole."""
+    if device.type != "cpu" or not plan.recipe.least_part:
+        return 1
+    return math.gcd(max(plan.batch // plan.recipe.least_part, 1), torch.get_num_threads())
+
+
 def lane_count(plan: Plan, device: torch.device) -> int:
-    return math.gcd(batches_a_step(plan), torch.get_num_threads()) if device.type == "cpu" else 1
+    parts = batches_a_step(plan) * parts_a_batch(plan, device)
+    return math.gcd(parts, torch.get_num_threads()) if device.type == "cpu" else 1
 
 
 class Learner:
@@ -33,14 +41,15 @@ class Learner:
         """`pool` has a thread for each lane."""
         self.recipe, self.device = plan.recipe, device
         self.dtype = torch.bfloat16 if devices.has_bfloat16(device) else torch.float32
-        devices.place(network, device, self.dtype)
+        devices.place(network, device)
         self.network = network.train()
         self.average = copy.deepcopy(network).eval().requires_grad_(False)
-        if plan.freeze:
-            network.model[: network.backbone_layers].eval().requires_grad_(False)
+        network.model[: plan.frozen_layers].eval().requires_grad_(False)
+        if device.type == "cpu":
+            devices.pack_gradients(network)
         self.lanes = Lanes(network, lane_count(plan, device), pool)
         self.loss = _loss(network, plan)
-        self.most_batches = batches_a_step(plan)
+        self.most_batches, self.parts = batches_a_step(plan), parts_a_batch(plan, device)
         self.optimizer = _optimizer(network, plan, self.most_batches)
         self.parameters = self.lanes.trained[0]
         self.followed = [_floats(self.average), _floats(network)]
@@ -50,12 +59,12 @@ class Learner:
 
     def learn(self, batch: Batch, warm: float, fallen: float) -> None:
         """Take a batch, when the warm-up and the fall of the rate have each come that far, from 0 to 1."""
-        self.queue.append(batch)
+        self.queue += batch.split(self.parts)
         self.waiting += 1
         self.set_rates(warm, fallen)
         first = self.most_batches if self.recipe.full_steps else 1
         due = self.waiting >= round(first + (self.most_batches - first) * warm)
-        if due or len(self.queue) == self.lanes.count:
+        if due or len(self.queue) >= self.lanes.count:
             self._flush()
         if due:
             self._step()

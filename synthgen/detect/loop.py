@@ -21,6 +21,7 @@ from synthgen.errors import SynthgenError
 
 log = logging.getLogger(__name__)
 
+EXIT_SECONDS = 1.5  # to write the model and the page, and for Python to end
 SAVING_SHARE = 0.02  # of the time; short epochs are not each saved
 
 
@@ -80,7 +81,7 @@ class Loop:
             at.step, images = at.step + 1, images + len(batch.pixels)
             # Until one has been timed, a validation image is taken to cost half of what a training image does.
             guess = (schedule.seconds() - began) / images * self.validated / 2
-            schedule.reserve = 1 + (self.validation_seconds or min(guess, (self.plan.minutes or 0) * 30))
+            schedule.reserve = EXIT_SECONDS + (self.validation_seconds or min(guess, (self.plan.minutes or 0) * 30))
             bar.update((progress := schedule.progress()) - bar.n)
             if progress >= 1:
                 break

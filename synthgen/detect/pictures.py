@@ -6,9 +6,15 @@ import cv2
 import numpy as np
 import psutil
 
-from synthgen.dataset.photos import read_pixels
+from synthgen.dataset.photos import read_header, read_pixels
 
 PAD = 114  # the grey around an image, as in the pretrained weights' own training
+
+
+def read_for(path: Path, side: int) -> np.ndarray:
+    """RGB. A JPEG is decoded no larger than it takes for its longer side to reach `side`."""
+    short, long = sorted(read_header(path)[:2])
+    return read_pixels(path, -(-side * short // long))
 
 
 def fit(pixels: np.ndarray, side: int) -> np.ndarray:
@@ -37,7 +43,7 @@ class Shelf:
 
     def get(self, path: Path, side: int, enlarge: bool = True) -> np.ndarray:
         if (pixels := self.kept.get((path, side, enlarge))) is None:
-            pixels = read_pixels(path, side)
+            pixels = read_for(path, side)
             pixels = fit(pixels, side) if enlarge or max(pixels.shape[:2]) > side else pixels
             if pixels.nbytes <= self.room:
                 self.room -= pixels.nbytes

@@ -33,7 +33,7 @@ class Plan:
     epochs: int | None
     minutes: float | None
     patience: int
-    freeze: bool
+    frozen_layers: int
     shares: list[float]
     images: int
     seed: int

@@ -13,6 +13,7 @@ from synthgen.dataset.photos import read_pixels
 from synthgen.detect import plan
 from synthgen.detect.finding import SURE, Detector
 from synthgen.detect.metrics import Found, centred
+from synthgen.detect.pictures import read_for
 from synthgen.errors import InputError
 from synthgen.files import IMAGE_SUFFIXES, is_stray, walk, write_whole
 from synthgen.labels.overlay import draw_boxes
@@ -55,7 +56,7 @@ def predict(
 
     def read(path: Path, side: int) -> np.ndarray:
         try:
-            return read_pixels(path, side)
+            return read_for(path, side)
         except InputError as error:
             failed[path] = str(error)
             return np.zeros((1, 1, 3), np.uint8)

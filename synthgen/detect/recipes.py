@@ -31,6 +31,7 @@ class Recipe:
     batch: int = 16
     nominal_batch: int = 64  # gradients add up over this many images
     full_steps: bool = False  # or over one batch at first, and more through the warm-up
+    least_part: int = 0  # a CPU may cut a batch into parts of this many images, each normalised alone; 0 never does
     optimizer: Literal["auto", "adamw", "sgd"] = "auto"  # `auto` also sets the rate, as in ultralytics
     rate: float = 0.01
     final_rate: float = 0.01  # a share of the first
@@ -44,6 +45,7 @@ class Recipe:
     average_share: float | None = None  # the weight average spans this share of the steps; None is ultralytics' ramp
     class_gain: float | None = None  # of the classic loss; None is 0.5 for every 80 classes
     objectness_gain: float | None = None  # None is 1 at 640 px, in proportion to the area
+    frozen_layers: int = 0  # the first ones keep their pretrained weights, and cost far less
     jitter: Jitter = Jitter()
     obeys_data: bool = False  # mirror, zoom and shift hue only as the data sets allow
     photo_share: float = 0.0  # the least share of photos among synthetic images
@@ -66,6 +68,7 @@ RECIPES = {
             batch=8,
             nominal_batch=16,
             full_steps=True,
+            least_part=8,
             optimizer="adamw",
             rate=1.5e-3,
             falls_by_epoch=False,

@@ -1,7 +1,7 @@
 """How far a run has come, by its batches or by the clock, whichever is further."""
 
-import time
 from dataclasses import dataclass, field
+from time import monotonic
 from typing import Any
 
 from synthgen.detect.plan import Plan
@@ -31,7 +31,7 @@ class Schedule:
         self.warmup = max(round(epochs * batches), plan.recipe.warmup_batches)
 
     def seconds(self) -> float:
-        return time.monotonic() - self.began
+        return monotonic() - self.began
 
     def progress(self) -> float:
         """From 0 to 1."""

@@ -88,7 +88,7 @@ def train(
         epochs=epochs or (None if time else plan.epochs_for(recipe, images)),
         minutes=time,
         patience=patience if patience is not None else 0 if time else recipe.patience,
-        freeze=freeze,
+        frozen_layers=network.backbone_layers if freeze else recipe.frozen_layers if start else 0,
         shares=plan.shares_for(recipe, training, mix),
         images=images,
         seed=seed,

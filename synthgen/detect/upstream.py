@@ -14,10 +14,9 @@ _torch_threads, _cv2_threads, _environment = torch.get_num_threads(), cv2.getNum
 os.environ.update(YOLO_OFFLINE="1", YOLO_AUTOINSTALL="0", YOLO_VERBOSE="0", YOLO_CONFIG_DIR=str(cache.folder()))
 with np.printoptions():
     import ultralytics
-    from ultralytics.nn.modules import Conv
+    from ultralytics.nn.modules import C3, Conv
     from ultralytics.nn.tasks import parse_model
     from ultralytics.optim import MuSGD
-    from ultralytics.utils.loss import v8DetectionLoss
 for _name in os.environ.keys() - _environment.keys():
     del os.environ[_name]
 os.environ.update(_environment)
@@ -26,4 +25,4 @@ cv2.setNumThreads(_cv2_threads)
 CONFIGS = Path(ultralytics.__file__).parent / "cfg" / "models"
 VERSION = ultralytics.__version__
 
-__all__ = ["CONFIGS", "VERSION", "Conv", "MuSGD", "parse_model", "v8DetectionLoss"]
+__all__ = ["C3", "CONFIGS", "VERSION", "Conv", "MuSGD", "parse_model"]
