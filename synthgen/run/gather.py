@@ -8,14 +8,16 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from synthgen.assets import cache, images
+from synthgen.assets import cache, images, mnist, pools
 from synthgen.assets.library import ImageFiles, Library, model_files
 from synthgen.assets.model import Model
 from synthgen.errors import InputError
 from synthgen.run import worker
 from synthgen.run.pool import Pool, default_size
+from synthgen.sampling.digits import DigitSampler
 from synthgen.spec import ClutterBackground, ImagesBackground, Scenario
 from synthgen.spec.base import BUILTIN
+from synthgen.spec.digits import DigitsScenario, PoolBackground
 from synthgen.spec.objects import METRES
 
 log = logging.getLogger("synthgen")
@@ -33,7 +35,9 @@ def gather(
     thorough: bool = False,
     strict: bool = True,
 ) -> Library:
-    """Every problem is reported at once. `thorough` opens all of a huge folder's images; `strict` checks the classes."""
+    """Reports every problem at once. `thorough` opens all of a huge folder's images; `strict` checks the classes."""
+    if isinstance(scenario, DigitsScenario):
+        return _digits(scenario, thorough)
     sources = [model_files(spec.models) for spec in scenario.classes.values()]
     paths = list(dict.fromkeys(name for names in sources for name in names if not name.startswith(BUILTIN)))
     models, problems = prepare(paths, blender, workers, progress)
@@ -54,6 +58,20 @@ def gather(
             log.warning("warning: %s: %s", path, warning)
     keys = [[models[name].key if name in models else name for name in names] for names in sources]
     return Library(keys, _short_names({model.key: path for path, model in models.items()}), background, occluders)
+
+
+def _digits(scenario: DigitsScenario, thorough: bool) -> mnist.DigitLibrary:
+    pixels, labels, digest = mnist.read(scenario.mnist)
+    files, photos = None, []
+    if isinstance(scenario.background, PoolBackground):
+        files = _images(scenario.background.images)
+        photos = pools.choose(scenario.background, files, scenario.seed)
+    opened = photos if files is not None and (thorough or len(photos) <= MOST_OPENED) else []
+    if problems := list(filter(None, map(images.problem, opened))):
+        raise InputError("\n".join(problems))
+    assets = mnist.DigitLibrary([], {digest: "mnist"}, files, None, pixels, labels, photos)
+    DigitSampler(scenario, assets)  # refuses a digit that cannot fit, before any Blender starts
+    return assets
 
 
 def prepare(
@@ -88,7 +106,7 @@ def _short_names(paths: dict[str, str]) -> dict[str, str]:
     if not paths:
         return {}
     parts = [Path(path).parts for path in paths.values()]
-    shared = min(len(commonprefix(parts)), min(map(len, parts)) - 1)
+    shared = min(len(commonprefix(parts)), min(map(len, parts)) - 1)  # noqa: RUF071 - by steps, not letters
     return {key: "/".join(steps[shared:]) for key, steps in zip(paths, parts)}
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from synthgen import effects
 from synthgen.annotations import Annotations
 from synthgen.assets.library import Library
+from synthgen.assets.mnist import DigitLibrary
 from synthgen.blender.client import Server
 from synthgen.dataset import records, writing
 from synthgen.dataset.layout import Record, Rejection
@@ -16,11 +17,13 @@ from synthgen.errors import InputError
 from synthgen.frame import Frame
 from synthgen.labels.measure import measure
 from synthgen.render.renderer import Renderer
+from synthgen.run.digits import DigitStudio
 from synthgen.sampling.objects import Cast
 from synthgen.sampling.sampler import Plan
 from synthgen.sampling.streams import Streams
 from synthgen.scene import Scene
 from synthgen.spec import Scenario
+from synthgen.spec.digits import DigitsScenario
 from synthgen.spec.distributions import draw_whole
 
 SPARE_ATTEMPTS = 3  # for an object that the image may do without
@@ -32,6 +35,9 @@ class Studio:
         self.scenario, self.assets = scenario, assets
         self.cast = Cast(scenario, assets)
         self.renderer = Renderer(server, scenario.cycles)
+        self.digits = None
+        if isinstance(scenario, DigitsScenario) and isinstance(assets, DigitLibrary):
+            self.digits = DigitStudio(scenario, assets, server)
 
     def save(self, folder: Path, fingerprint: str, index: int) -> Path:
         sample, image = self.sample(index, fingerprint), self.scenario.image
@@ -39,6 +45,8 @@ class Studio:
         return writing.write(folder, sample, image.format, quality)
 
     def sample(self, index: int, fingerprint: str = "") -> Sample:
+        if self.digits:
+            return self.digits.sample(index, fingerprint)
         plan = Plan(self.scenario, self.assets, self.cast, index)
         scene, draft, labels, rejected = self._settle(plan)
         frame = self.renderer.finish(draft)

@@ -121,11 +121,14 @@ class Scenario(Spec):
     @classmethod
     def load(cls, source: str | Path, overrides: Iterable[str] = ()) -> Self:
         """Read a YAML file or a shipped scenario. Each override is `key.path=value`, as for `--set`."""
+        from synthgen.spec.digits import DigitsScenario  # it derives from this class
+
         data, paths = loading.load(source, overrides)
+        model: Any = DigitsScenario if "kind" in data else cls
         try:
-            scenario = cls.model_validate(data)
+            scenario = model.model_validate(data)
         except ValidationError as error:
-            raise InputError(messages.explain(error, data, cls, paths[0])) from None
+            raise InputError(messages.explain(error, data, model, paths[0])) from None
         scenario._name, scenario._files = paths[0].stem, paths
         return scenario
 

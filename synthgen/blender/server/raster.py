@@ -7,7 +7,7 @@ import numpy as np
 from mathutils import Matrix
 
 from synthgen.blender.drawing import TILE, Draw, Drawing, Mesh
-from synthgen.blender.server import shaders, uploads
+from synthgen.blender.server import cards, shaders, uploads
 from synthgen.color import to_linear
 
 LINEAR = to_linear(np.arange(256) / 255).astype(np.float32)
@@ -30,6 +30,8 @@ class _Targets:
 
 
 class Raster:
+    lay = staticmethod(cards.lay)
+
     def __init__(self) -> None:
         self.held: dict[str, Any] = {}
         self.tiles = gpu.types.GPUTexture((shaders.ATLAS,) * 2, format="SRGB8_A8")
