@@ -68,7 +68,9 @@ def lookup(path: Path) -> Model | None:
 
 def store(references: References, facts: Facts, groups: dict[str, dict[str, np.ndarray]]) -> str:
     key = _key(references.model, references.found)
-    facts = replace(facts, missing=references.missing, warnings=list(dict.fromkeys(references.warnings)))
+    facts = replace(
+        facts, missing=references.missing, warnings=list(dict.fromkeys(references.warnings + facts.warnings))
+    )
     data = io.BytesIO()
     with zipfile.ZipFile(data, "w") as archive:
         archive.writestr("facts.json", json.dumps(asdict(facts)))

@@ -12,6 +12,7 @@ from synthgen.assets.geometry import distinct, dots, unit
 from synthgen.assets.model import LEAST_TEXTURE, Facts, Level
 from synthgen.assets.parts import Part, RawModel, limit_triangles
 from synthgen.blender.drawing import Material, Mesh
+from synthgen.color import rgb, to_linear
 from synthgen.errors import InputError
 
 Groups = dict[str, dict[str, np.ndarray]]
@@ -47,6 +48,8 @@ def prepare(raw: RawModel) -> tuple[Facts, Groups]:
             b"".join(texture_groups[f"texture{name}.{LEAST_TEXTURE}"]["pixels"] for name in sizes)
         ),
     )
+    if any(part.material.texture and part.uvs is None for part in raw.parts):
+        facts.warnings.append("a part has a texture but no texture coordinates, and is drawn in its mean colour")
     return facts, groups | texture_groups
 
 
@@ -94,7 +97,8 @@ def _checked(part: Part, pixels: dict[str, np.ndarray]) -> Part:
     if colors is not None:
         material = replace(material, bare=False)
     if material.texture and uvs is None:
-        raise InputError("it has a texture but no texture coordinates")
+        mean = to_linear(pixels[material.texture][::4, ::4, :3] / 255).mean((0, 1))
+        material = replace(material, texture=None, color=rgb(mean * material.color))
     if not (material.texture or material.surface):
         uvs = None
     if material.blend and material.alpha > 0.98:

@@ -106,4 +106,6 @@ def _follow(folder: Path, steps: list[str]) -> Iterator[Path]:
 
 
 def _fold(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold().replace("%20", " ").replace("_", " ")
+    """Without the differences that archivers and download sites bring in."""
+    folded = unicodedata.normalize("NFC", name).casefold().replace("%20", " ").replace("_", " ")
+    return folded.replace(".jpeg", ".jpg").replace(".tiff", ".tif")

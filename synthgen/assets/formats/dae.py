@@ -1,7 +1,10 @@
 """COLLADA, which Blender 5 no longer reads."""
 
+import io
 from typing import Any
 from urllib.parse import unquote
+from xml.etree import ElementTree
+from xml.sax.saxutils import escape
 
 import collada
 import numpy as np
@@ -11,11 +14,21 @@ from synthgen.assets.parts import BARE, Part, RawModel, flip_v, limit_triangles,
 from synthgen.assets.references import References
 from synthgen.blender.drawing import Material
 from synthgen.color import rgb
+from synthgen.errors import InputError
+
+NAMESPACE = "{http://www.collada.org/2005/11/COLLADASchema}"
+IGNORED = {"extra", "library_animations", "library_cameras", "library_lights", "instance_camera", "instance_light"}
+NUMBERS = {"color", "float", "float_array", "matrix", "rotate", "scale", "translate", "bind_shape_matrix"}
+SAMPLER = """<both xmlns="{0}">
+<newparam sid="surface{1}"><surface type="2D"><init_from>{2}</init_from></surface></newparam>
+<newparam sid="sampler{1}"><sampler2D><source>surface{1}</source></sampler2D></newparam></both>"""
 
 
 def read(references: References) -> RawModel:
-    with references.model.open("rb") as file:
-        document = collada.Collada(file, ignore=[DaeUnsupportedError, DaeBrokenRefError])
+    root = ElementTree.parse(references.model).getroot()
+    _simplify(root)
+    references.warnings += _unbind_lost(root)
+    document = collada.Collada(io.BytesIO(ElementTree.tostring(root)), ignore=[DaeUnsupportedError, DaeBrokenRefError])
     references.warnings += [error.msg for error in document.errors]
     scene = document.scene or document.scenes[0]
     skins = (bound.geometry for bound in scene.objects("controller") if hasattr(bound, "geometry"))
@@ -26,8 +39,49 @@ def read(references: References) -> RawModel:
                 part = _part(primitive, bound.materialnodebysymbol.get(primitive.material), references)
                 limit_triangles(triangles := triangles + len(part.triangles))
                 parts.append(part.moved(np.asarray(bound.matrix, float)))
+    if document.errors and not parts:
+        raise InputError(f"damaged: {document.errors[0].msg}")
     info = document.assetInfo
     return RawModel(parts, references.textures, up=(info.upaxis or "Y")[0].lower(), metres=info.unitmeter or 1)
+
+
+def _simplify(root: Any) -> None:
+    """Rewrite the document in the one dialect that pycollada reads whole, and without the parts that we ignore."""
+    for element in root.iter():
+        element.tag = NAMESPACE + element.tag.rpartition("}")[2]
+        if element.text and element.tag.removeprefix(NAMESPACE) in NUMBERS:
+            element.text = element.text.replace(",", ".")  # 3ds Max writes numbers as its user's country does
+    for parent in root.iter():
+        parent[:] = [child for child in parent if child.tag.removeprefix(NAMESPACE) not in IGNORED]
+    for unit in root.iterfind(".//{*}unit"):
+        unit.set("meter", unit.get("meter", "1").replace(",", "."))
+    for source in root.iterfind(".//{*}image/{*}init_from"):
+        source.text = "".join(source.itertext()).strip()  # version 1.5 puts it in a <ref>
+    for profile in root.iterfind(".//{*}profile_COMMON"):
+        # A texture names a sampler, which names a surface, which names an image. Exporters skip any of these.
+        links = {
+            parameter.get("sid"): (link.text or "").strip() or link.get("url", "").removeprefix("#")
+            for parameter in profile.iterfind("{*}newparam")
+            for kind in ("source", "init_from", "instance_image")
+            for link in parameter.iterfind(f".//{{*}}{kind}")
+        }
+        profile[:] = [child for child in profile if child.get("sid") not in links]
+        for number, texture in enumerate(profile.findall(".//{*}texture")):
+            name = texture.get("texture")
+            for _ in range(2):
+                name = links.get(name, name)
+            texture.set("texture", f"sampler{number}")
+            profile[:0] = ElementTree.fromstring(SAMPLER.format(NAMESPACE[1:-1], number, escape(name or "")))
+
+
+def _unbind_lost(root: Any) -> list[str]:
+    """pycollada would drop a whole part for one material that is not there, even an unused one."""
+    known, warnings = {f"#{material.get('id')}" for material in root.iterfind(".//{*}material")}, []
+    for bindings in root.findall(".//{*}bind_material/{*}technique_common"):
+        for lost in [binding for binding in bindings if binding.get("target") not in known]:
+            warnings.append(f"it names the material {lost.get('target')}, but does not define it")
+            bindings.remove(lost)
+    return warnings
 
 
 def _part(primitive: Any, binding: Any, references: References) -> Part:

@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 import numpy as np
 
 from synthgen.assets.geometry import distinct
-from synthgen.assets.parts import BARE, Part, RawModel, flip_v, triangulate
+from synthgen.assets.parts import BARE, Part, RawModel, flip_v, limit_triangles, triangulate
 from synthgen.assets.references import References
 from synthgen.blender.drawing import CLAMP, REPEAT, Material
 from synthgen.color import rgb, to_linear
@@ -20,6 +20,7 @@ _OPTION = re.compile(r"-(\w+)((?:\s+(?:[-+]?[\d.]+(?:e[-+]?\d+)?|on|off|[rgbmlz]
 
 def read(references: References) -> RawModel:
     text = _clean(references.model.read_bytes())
+    limit_triangles(text.count(b"\nf "))
     table = _numbers(_lines(text, b"v"), 6)
     positions, colors = table[:, :3], table[:, 3:]
     tinted = len(table) and not np.isnan(colors).all(0).any()
@@ -84,7 +85,9 @@ def _numbers(lines: list[bytes], width: int) -> np.ndarray:
     """The first `width` numbers of each line, with NaN where a line has fewer."""
     table = np.full((len(lines), width), np.nan)
     if lines:
-        values = np.array(b" inf ".join([*lines, b""]).split(), float)  # inf marks the ends of the lines
+        text = b" inf ".join([*lines, b""])  # inf marks the ends of the lines
+        text = text.replace(b",", b".").replace(b"nan(ind)", b"nan")  # as some Windows programs print numbers
+        values = np.array(text.split(), float)
         ends = np.flatnonzero(np.isposinf(values))
         starts = np.concatenate([[0], ends[:-1] + 1])
         for column in range(width):
@@ -137,7 +140,9 @@ class _Look:
 
 def _look(statements: Statements, references: References) -> _Look:
     def numbers(key: str, default: float) -> list[float]:
-        return [float(word) for word in statements.get(key, "").partition("#")[0].split()] or [default]
+        return [float(word) for word in statements.get(key, "").partition("#")[0].replace(",", ".").split()] or [
+            default
+        ]
 
     def image(key: str) -> tuple[str, dict[str, list[str]]]:
         rest, options = statements[key], {}

@@ -19,11 +19,15 @@ from synthgen.errors import InputError
 
 UV_NAMES = (("texture_u", "texture_v"), ("s", "t"), ("u", "v"), ("texture_s", "texture_t"))
 COLOR_NAMES = (("red", "green", "blue"), ("diffuse_red", "diffuse_green", "diffuse_blue"), ("r", "g", "b"))
+KEYWORDS = (b"ply", b"format", b"comment", b"element", b"property")  # exporters also sign the header in free text
 SCANNED = Material(roughness=0.6)
 
 
 def read_stl(references: References) -> RawModel:
     with references.model.open("rb") as file:
+        count = int.from_bytes(file.read(84)[80:], "little")
+        limit_triangles(count if references.model.stat().st_size == 84 + 50 * count else 0)  # a binary one says
+        file.seek(0)
         loaded = load_stl(file)
     solids = loaded["geometry"].values() if "geometry" in loaded else [loaded]
     if not solids:
@@ -70,11 +74,13 @@ def _parse(references: References) -> Any:
         limit_triangles(int(count))
     with tempfile.TemporaryFile() as file:  # plyfile is fast only on a file that it can map
         # It takes only ASCII headers, and comments hold file names in any language.
-        file.writelines([quote_from_bytes(head, string.printable).encode(), memoryview(data)[len(head) :]])
-        with contextlib.suppress(plyfile.PlyParseError):  # all triangles, as in a scan, can be read in one go
-            file.seek(0)
-            lengths = {"face": {"vertex_indices": 3, "vertex_index": 3, "texcoord": 6}}
-            return plyfile.PlyData.read(file, known_list_len=lengths)
+        known = b"".join(line for line in head.splitlines(keepends=True) if line.lstrip().startswith(KEYWORDS))
+        file.writelines([quote_from_bytes(known, string.printable).encode(), memoryview(data)[len(head) :]])
+        if b"format binary" in head:
+            with contextlib.suppress(plyfile.PlyParseError):  # all triangles, as in a scan, can be read in one go
+                file.seek(0)
+                lengths = {"face": {"vertex_indices": 3, "vertex_index": 3, "texcoord": 6}}
+                return plyfile.PlyData.read(file, known_list_len=lengths)
         try:
             file.seek(0)
             return plyfile.PlyData.read(file)

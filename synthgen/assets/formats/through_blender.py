@@ -1,5 +1,6 @@
 """FBX, USD and .blend, which a Blender of their own reads."""
 
+import tempfile
 from typing import Any
 
 import numpy as np
@@ -16,10 +17,11 @@ WRAPS = {"REPEAT": REPEAT, "EXTEND": CLAMP, "CLIP": CLAMP, "MIRROR": MIRROR}
 
 
 def read(references: References) -> RawModel:
-    server = Server(Launch("importer", references.blender))
+    server, scratch = Server(Launch("importer", references.blender)), tempfile.TemporaryDirectory(prefix="synthgen-")
     try:
         server.greet()
-        images, others = server.ask("open", str(references.model))
+        images, others, warnings = server.ask("open", str(references.model), scratch.name)
+        references.warnings += warnings
         for path in others:  # so that the cache notices when one changes
             references.find(path)
         found = {path: str(file) for path in images if (file := references.find(path))}
@@ -28,6 +30,7 @@ def read(references: References) -> RawModel:
         raise InputError(f"it may be damaged, as {error}") from error
     finally:
         server.close()
+        scratch.cleanup()
     limit_triangles(model["triangles"])
     for path in model["needed"]:
         references.need(path)

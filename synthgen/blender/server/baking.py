@@ -9,7 +9,6 @@ from mathutils import Matrix
 from synthgen.blender.server import looks
 from synthgen.blender.server.looks import Look
 from synthgen.blender.server.nodes import Tree
-from synthgen.color import to_bytes, to_srgb
 
 LAYER = "synthgen"
 MARGIN = 4  # texels by which each island is widened
@@ -117,8 +116,6 @@ def _value(socket: Any, name: str) -> Any:
 def _run(image: Any, kind: str, srgb: bool) -> np.ndarray:
     options = {"use_selected_to_active": False, "target": "IMAGE_TEXTURES", "use_clear": True, "margin": MARGIN}
     bpy.ops.object.bake(type=kind, pass_filter={"COLOR"}, uv_layer=LAYER, **options)
-    values = np.empty(len(image.pixels), np.float32)
-    image.pixels.foreach_get(values)
-    pixels = to_bytes(to_srgb(values) if srgb else values).reshape(*image.size, 4)[::-1].copy()
+    pixels = looks.pixels_of(image, srgb)
     pixels[..., 3] = 255
     return pixels

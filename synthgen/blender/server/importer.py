@@ -7,7 +7,7 @@ from typing import Any
 import bpy
 import numpy as np
 
-from synthgen.blender.server import baking, looks
+from synthgen.blender.server import baking, looks, usd
 from synthgen.errors import InputError
 
 MOST_SUBDIVISION = 3  # finer levels change nothing that an image shows
@@ -17,23 +17,31 @@ class Importer:
     def describe(self) -> dict[str, str]:
         return {}
 
-    def open(self, path: str) -> tuple[list[str], list[str]]:
-        """Returns the paths of the images that the file names, and of the other files that went into it."""
+    def open(self, path: str, scratch: str) -> tuple[list[str], list[str], list[str]]:
+        """Returns the paths of the images that the file names and of the other files that went into it, and warnings."""
+        stage = _stage(path, Path(scratch)) if Path(path).suffix.lower().startswith(".usd") else None
         try:
-            _open(path)
+            _open(stage.copy if stage else path)
         except RuntimeError as error:
             raise InputError(f"Blender {bpy.app.version_string} cannot read it: {str(error).strip()}") from None
-        for library in bpy.data.libraries:
-            if not library.packed_file and not Path(bpy.path.abspath(library.filepath)).exists():
-                raise InputError(f"it links to {library.filepath}, which is missing")
+        others = [bpy.path.abspath(library.filepath) for library in bpy.data.libraries if not library.packed_file]
+        if lost := [other for other in others if not Path(other).exists()]:
+            raise InputError(f"it links to {lost[0]}, which is missing")
         self.paths = {image: looks.path_of(image) for image in bpy.data.images if looks.is_file(image)}
-        return list(self.paths.values()), _others(path)
+        if stage:
+            others += [other for other in stage.files if not other.endswith("]")]  # those are inside an archive
+            self.paths = {image: stage.lost.get(Path(name).name, name) for image, name in self.paths.items()}
+        # The cache must not tie a model to the folder that it was first read from.
+        folder = f"{Path(path).parent}{os.sep}"
+        self.paths = {image: name.removeprefix(folder) for image, name in self.paths.items()}
+        images = [name for image, name in self.paths.items() for name in looks.tiles(image, name)]
+        return images, [os.path.relpath(other, folder) for other in others], stage.warnings if stage else _outdated()
 
     def extract(self, found: dict[str, str], most_triangles: int) -> dict[str, Any]:
         """`found` says where the images really are."""
         for image, path in self.paths.items():
-            if path in found:
-                image.filepath = found[path]
+            if (first := looks.tiles(image, path)[0]) in found:
+                image.filepath = found[first]  # from one tile's name, Blender works out the others'
         _show_as_rendered()
         meshes: dict[Any, dict[str, Any]] = {}
         things, triangles = {}, 0
@@ -55,7 +63,7 @@ class Importer:
             meshes[key]["matrices"].append(np.array(instance.matrix_world))
             if (triangles := triangles + meshes[key]["triangles"]) > most_triangles:
                 return {"triangles": triangles}
-        reader = looks.Reader(self.paths)
+        reader = looks.Reader(self.paths, found)
         for key, (mesh, materials) in things.items():
             meshes[key] |= _extract(mesh, materials or [None], meshes[key]["matrices"][0], reader, len(things))
         units = bpy.context.scene.unit_settings
@@ -85,23 +93,20 @@ def _open(path: str) -> None:
             if file.read(7) != b"Kaydara":
                 raise InputError(f"a text FBX needs Blender 4.5 or later, and this is {bpy.app.version_string}")
         bpy.ops.import_scene.fbx(filepath=path, use_anim=False, use_image_search=False)
-    elif version < (4, 4) or not bpy.app.build_options.usd:
-        raise InputError(f"USD needs Blender 4.4 or later, built with USD, and this is {bpy.app.version_string}")
     else:
         bpy.ops.wm.usd_import(filepath=path, import_textures_mode="IMPORT_PACK", import_volumes=False)
 
 
-def _others(path: str) -> list[str]:
-    paths = [bpy.path.abspath(library.filepath) for library in bpy.data.libraries]
-    if Path(path).suffix.lower() in (".usd", ".usda", ".usdc"):
-        bpy.utils.expose_bundled_modules()
-        from pxr import UsdUtils
+def _outdated() -> list[str]:
+    if tuple(bpy.data.version) < (2, 80) and any(getattr(texture, "image", None) for texture in bpy.data.textures):
+        return ["it has textures for Blender 2.7's own renderer, which no later Blender shows; give it node materials"]
+    return []
 
-        layers, assets, unresolved = UsdUtils.ComputeAllDependencies(path)
-        if lost := [name for name in unresolved if Path(name).suffix.lower().startswith(".usd")]:
-            raise InputError(f"it refers to {lost[0]}, which is missing")
-        paths += [layer.realPath for layer in layers[1:]] + list(assets)
-    return [os.path.relpath(other, Path(path).parent) for other in paths]
+
+def _stage(path: str, scratch: Path) -> usd.Stage:
+    if bpy.app.version < (4, 4) or not bpy.app.build_options.usd:
+        raise InputError(f"USD needs Blender 4.4 or later, built with USD, and this is {bpy.app.version_string}")
+    return usd.Stage(path, scratch)
 
 
 def _show_as_rendered() -> None:

@@ -7,6 +7,7 @@ import bpy
 import numpy as np
 from mathutils import Euler, Matrix
 
+from synthgen.color import to_bytes, to_srgb
 from synthgen.errors import InputError
 
 Source = str | bytes | np.ndarray  # an image's path, its file's bytes, or RGBA bytes with the top row first
@@ -59,6 +60,21 @@ def path_of(image: Any) -> str:
     )
 
 
+def tiles(image: Any, path: str) -> list[str]:
+    """An image's files: one, or one for each UDIM tile."""
+    numbers = [tile.number for tile in image.tiles] if image.source == "TILED" else [1001]
+    places = [f"u{(number - 1001) % 10 + 1}_v{(number - 1001) // 10 + 1}" for number in numbers]
+    return [path.replace("<UDIM>", str(number)).replace("<UVTILE>", place) for number, place in zip(numbers, places)]
+
+
+def pixels_of(image: Any, srgb: bool) -> np.ndarray:
+    """A float image as RGBA bytes, with the top row first."""
+    values = np.empty(len(image.pixels), np.float32)
+    image.pixels.foreach_get(values)
+    values = values.reshape(*image.size[:][::-1], 4)[::-1]
+    return to_bytes(np.dstack([to_srgb(values[..., :3]), values[..., 3]]) if srgb else values)
+
+
 def feeding(socket: Any) -> Any:
     """The output that feeds an input, or None."""
     while socket.is_linked and not socket.links[0].is_muted:
@@ -99,8 +115,8 @@ def upstream(socket: Any) -> set[Any]:
 
 
 class Reader:
-    def __init__(self, paths: dict[Any, str]) -> None:
-        self.paths = paths
+    def __init__(self, paths: dict[Any, str], found: dict[str, str]) -> None:
+        self.paths, self.found = paths, found
         self.needed: dict[str, None] = {}  # the images of baked materials
 
     def look(self, material: Any) -> Look | None:
@@ -119,8 +135,11 @@ class Reader:
             return look
         except _Intricate:
             for image in filter(None, (getattr(node, "image", None) for node in upstream(output.inputs["Surface"]))):
-                if image in self.paths and image.source == "FILE":
-                    self.needed[self.paths[image]] = None
+                if image in self.paths:
+                    names = tiles(image, self.paths[image])
+                    self.needed |= dict.fromkeys(names)
+                    if names[0] in self.found and not image.size[0]:  # it would bake as pink
+                        raise InputError(f"{names[0]} cannot be read as an image") from None
             return None
 
     def _read(self, socket: Any, name: str, look: Look, plane: int | None = None) -> Any:
@@ -133,7 +152,7 @@ class Reader:
         inputs = [one for one in node.inputs if one.enabled]
         if node.type == "TEX_IMAGE" and node.image and name not in look.images and name != "transmission":
             self._map(node, look)
-            look.images[name] = self._source(node.image), 3 if source.name == "Alpha" else plane or 0
+            look.images[name] = self._source(node.image, name == "color"), 3 if source.name == "Alpha" else plane or 0
             return 1
         if node.type in ("VERTEX_COLOR", "ATTRIBUTE") and name == "color" and look.colors is None:
             look.colors = node.layer_name if node.type == "VERTEX_COLOR" else node.attribute_name
@@ -167,7 +186,9 @@ class Reader:
             raise _Intricate
         look.uv_map, look.mapping, look.extension = uv_map, mapping, node.extension
 
-    def _source(self, image: Any) -> Source:
+    def _source(self, image: Any, srgb: bool) -> Source:
+        if image.filepath.lower().endswith((".exr", ".hdr")) and image.size[0]:  # only Blender reads these
+            return pixels_of(image, srgb)
         if image.packed_file:
             return bytes(image.packed_file.data)
         if image not in self.paths:
