@@ -3,7 +3,8 @@
     SYNTHGEN_TEST_DATA=... python benchmarks/training.py [64] [320] [640] [--work DIR] [--seed N]
 
 Both get the same weights, data, size, epochs and ultralytics' default settings, but it draws no plots. One scorer,
-`synthgen.detect.evaluate`, gives the mAP of both on the test split.
+`synthgen.detect.evaluate`, gives the mAP of both on the test split. Ours also runs in float32, as it would on a CPU
+without bfloat16.
 """
 
 import argparse
@@ -21,6 +22,7 @@ from synthgen.detect import devices, evaluate
 
 # Each size's data and epochs. ultralytics turns mosaic off for the last ten.
 RUNS = {64: ("digits", 14), 320: ("bottles", 12), 640: ("bottles", 2)}
+STOCK_MODEL = "stock/run/weights/best.pt"
 STOCK = """
 import sys
 from ultralytics import YOLO
@@ -28,6 +30,12 @@ weights, data, out, size, epochs, seed = sys.argv[1:]
 YOLO(weights).train(
     data=data, project=out, name="run", imgsz=int(size), epochs=int(epochs), seed=int(seed), device="cpu", plots=False
 )
+"""
+IN_FLOAT32 = """
+from synthgen.cli import main
+from synthgen.detect import devices
+devices.has_bfloat16 = lambda device: False
+main()
 """
 
 
@@ -57,8 +65,8 @@ def write_digits(data: Path, folder: Path) -> None:
 
 def compare(size: int, seed: int, data: Path, work: Path) -> None:
     name, epochs = RUNS[size]
-    folder, ours, stock = work / name, work / f"ours-{size}", work / f"stock-{size}"
-    for path in (folder, ours, stock):
+    folder, runs = work / name, work / str(size)
+    for path in (folder, runs):
         shutil.rmtree(path, ignore_errors=True)
     if name == "digits":
         write_digits(data, folder)
@@ -67,19 +75,24 @@ def compare(size: int, seed: int, data: Path, work: Path) -> None:
             (copy := folder / file.relative_to(data / name)).parent.mkdir(parents=True, exist_ok=True)
             copy.write_bytes(file.read_bytes())
     # So few epochs would teach a new head nothing, so the largest size goes on from the one before.
-    start = work / "stock-320/run/weights/last.pt" if size == 640 else anchor_free(data / "weights/yolov5n.pt", work)
+    start = work / "320" / STOCK_MODEL if size == 640 else anchor_free(data / "weights/yolov5n.pt", work)
     if not start.exists():
         raise SystemExit("640 goes on from 320: run that first, with the same --work")
     options = f"--recipe ultralytics --imgsz {size} --epochs {epochs} --seed {seed} --device cpu".split()
-    seconds = {
-        "ours": timed(["-m", "synthgen", "train", folder, "-o", ours, "--weights", start, *options], work),
-        "stock": timed(["-c", STOCK, start, folder / "data.yaml", stock, str(size), str(epochs), str(seed)], work),
+    ours = ["train", folder, "--weights", start, *options, "-o"]
+    commands = {
+        "stock": ["-c", STOCK, start, folder / "data.yaml", runs / "stock", str(size), str(epochs), str(seed)],
+        "ours": ["-m", "synthgen", *ours, runs / "ours"],
+        "float32": ["-c", IN_FLOAT32, *ours, runs / "float32"],
     }
-    for who, model in (("stock", stock / "run/weights/best.pt"), ("ours", ours)):
-        score = evaluate(model, folder, "test", device="cpu")
+    seconds = {}
+    for who, command in commands.items():
+        seconds[who] = timed(command, work)
+        score = evaluate(runs / (STOCK_MODEL if who == "stock" else who), folder, "test", device="cpu")
         low, high = score.map50_95_interval
         print(
-            f"{size} px, {name}, {epochs} epochs, {who:5}: {seconds[who]:6.1f} s, {seconds['stock'] / seconds[who]:.2f}x, "
+            f"{size} px, {name}, {epochs} epochs, {who:7}: {seconds[who]:5.1f} s, "
+            f"{seconds['stock'] / seconds[who]:.2f}x, "
             f"mAP50 {score.map50:.3f}, mAP50-95 {score.map50_95:.3f} ({low:.3f} to {high:.3f})",
             flush=True,
         )

@@ -37,7 +37,8 @@ class AnchorHead(nn.Module):
 
     def forward(self, features: list[Tensor]) -> list[Tensor]:
         """For each level: (image, row, column, anchor, x y w h objectness classes...), as logits."""
-        return [conv(level).permute(0, 2, 3, 1).unflatten(3, (3, -1)) for conv, level in zip(self.m, features)]
+        levels = [conv(level).permute(0, 2, 3, 1) for conv, level in zip(self.m, features)]
+        return [level.view(*level.shape[:3], 3, -1) for level in levels]  # ONNX would fix the size of an `unflatten`
 
     def decode(self, levels: list[Tensor]) -> tuple[Tensor, Tensor]:
         boxes, scores = [], []

@@ -82,10 +82,16 @@ class Evaluation:
         return "\n".join(lines + self.caveats)
 
     def write_json(self, path: str | os.PathLike[str]) -> None:
-        write_whole(Path(path), json.dumps(asdict(self), indent=1).encode())
+        _replace_report(Path(path), json.dumps(asdict(self), indent=1).encode(), b'"map50_interval"')
 
     def write_page(self, path: str | os.PathLike[str]) -> None:
-        write_whole(Path(path), evaluation_page(asdict(self)))
+        _replace_report(Path(path), evaluation_page(asdict(self)), b"Worst false alarms")
+
+
+def _replace_report(path: Path, report: bytes, sign: bytes) -> None:
+    if path.exists() and not (path.is_file() and sign in (path.read_bytes() or sign)):
+        raise InputError(f"{path}: exists, and is not an earlier evaluation; choose another file")
+    write_whole(path, report)
 
 
 def evaluate(

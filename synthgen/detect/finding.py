@@ -16,6 +16,7 @@ from synthgen.detect.lanes import sharing_cores
 from synthgen.detect.metrics import Found, corners
 from synthgen.detect.network import Network
 from synthgen.detect.pictures import fit, letterbox, read_for
+from synthgen.errors import InputError
 
 SURE = 0.25  # the limits below never cut a detection with this confidence
 MOST_CANDIDATES = 2000
@@ -53,6 +54,8 @@ class Detector:
 
     def find(self, pixels: np.ndarray, conf: float = SURE) -> Found:
         """The objects in one image of RGB bytes."""
+        if pixels.dtype != np.uint8 or pixels.shape[2:] != (3,) or not pixels.size:
+            raise InputError(f"an image must be RGB bytes (rows, columns, 3), not {pixels.dtype} {pixels.shape}")
         return self._suppress(self._candidates([self._views(pixels)], conf)[0])
 
     def find_all(

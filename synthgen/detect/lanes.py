@@ -17,6 +17,17 @@ from synthgen.detect.network import Network
 
 
 @contextmanager
+def using_cores(count: int) -> Iterator[None]:
+    """How many cores this thread's own operations are spread over."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
+@contextmanager
 def sharing_cores(workers: int) -> Iterator[Executor]:
     """A pool whose threads divide torch's cores among them."""
     cores = torch.get_num_threads()
@@ -47,7 +58,7 @@ class Lanes:
         self.momentum = self.norms[0].momentum or 0.0
 
     def run(self, work: Callable[[Network, Batch], Tensor], batches: Sequence[Batch]) -> list[Tensor]:
-        """A batch for each lane, or else one after another on all the cores."""
+        """A batch for each lane, or else one after another in this thread."""
         together = 1 < len(batches) == self.count
         # Only the first lane's batch statistics are kept, so they stand for the other lanes' too.
         momentum = 1 - (1 - self.momentum) ** (self.count if together else 1)

@@ -12,6 +12,7 @@ from tqdm import tqdm
 
 from synthgen.detect.batches import Feed
 from synthgen.detect.finding import Detector
+from synthgen.detect.lanes import using_cores
 from synthgen.detect.learning import Learner
 from synthgen.detect.metrics import mean_ap, rank
 from synthgen.detect.runs import RunFolder
@@ -96,11 +97,12 @@ class Loop:
         began, recipe, learner = self.schedule.seconds(), self.plan.recipe, self.learner
         detector = Detector(learner.average, self.plan.sizes, recipe.iou, learner.device, learner.dtype)
         read = partial(self.feed.shelf.get, enlarge=False)
-        found = [
-            each.where(source.known[each.class_ids])
-            for source in self.validation
-            for each in detector.find_all(source.images, recipe.conf, read)
-        ]
+        with using_cores(self.feed.workers):
+            found = [
+                each.where(source.known[each.class_ids])
+                for source in self.validation
+                for each in detector.find_all(source.images, recipe.conf, read)
+            ]
         truths = [truth for source in self.validation for truth in source.truths]
         scores = mean_ap(rank(found, truths, len(self.plan.names)))
         self.at.unchecked, self.validation_seconds = 0, self.schedule.seconds() - began

@@ -111,8 +111,10 @@ class RunFolder:
     def _publish(self, best: dict[str, Tensor], at: Position) -> None:
         checkpoints.save(self.path / MODEL, replace(self.saved, weights=best))
         self.record |= {"best_epoch": at.best_epoch, "seconds": round(at.seconds, 1), "history": at.history}
-        table = csv.DictWriter(text := io.StringIO(), list({key: None for row in at.history for key in row}))
-        table.writeheader()
+        mark = "synthetic_" * any(each["synthetic"] for each in self.record["val"])
+        titles = {key: mark * key.startswith("map") + key for row in at.history for key in row}
+        table = csv.DictWriter(text := io.StringIO(), list(titles))
+        table.writerow(titles)
         table.writerows(at.history)
         write_whole(self.path / HISTORY, text.getvalue().encode())
         write_whole(self.path / PAGE, training_page(self.record))

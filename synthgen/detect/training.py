@@ -14,7 +14,7 @@ from synthgen.dataset.reading import Dataset
 from synthgen.detect import anchors, checkpoints, devices, plan, pretrained, recipes, sources
 from synthgen.detect.batches import Feed
 from synthgen.detect.checkpoints import Saved
-from synthgen.detect.lanes import sharing_cores
+from synthgen.detect.lanes import sharing_cores, using_cores
 from synthgen.detect.learning import Learner, lane_count
 from synthgen.detect.loop import Loop
 from synthgen.detect.network import Network, configuration
@@ -141,7 +141,9 @@ def _fit(learner: Learner, training: list[Source], validation: list[Source], fol
         log.info("Not changed: %s. `augment` in data.yaml says what may be", ", ".join(held))
     if not validation:
         log.info("There are no validation images, so the last epoch is kept")
-    with ThreadPoolExecutor(workers) as pool:
+    # Where the lanes get nearly all the batches, what is left is too small to be worth spreading over the cores.
+    own_cores = workers // learner.lanes.count if settings.recipe.full_steps else workers
+    with ThreadPoolExecutor(workers) as pool, using_cores(own_cores):
         feed = Feed(
             training,
             settings.shares,
