@@ -13,9 +13,7 @@ import platform
 import shutil
 import subprocess
 import sys
-import tempfile
 import traceback
-from collections.abc import Iterator
 from pathlib import Path
 
 CLONE = Path(__file__).resolve().parent
@@ -45,37 +43,30 @@ def main() -> int:
 
 def environment(with_bpy: bool) -> Path:
     """The Python of an environment that has the dependencies."""
+    sys.path.insert(0, str(CLONE))
+    from synthgen import files  # it needs only the standard library
+
     recipe = (CLONE / "pyproject.toml").read_bytes() + f"{with_bpy} {sys.platform} {platform.machine()}".encode()
-    cache = (
-        os.environ.get("SYNTHGEN_CACHE")
-        or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "synthgen"
-    )
-    home = Path(cache).absolute() / "environments" / hashlib.sha256(recipe).hexdigest()[:16]
+    name = Path("environments", hashlib.sha256(recipe).hexdigest()[:16])
+    usual = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "synthgen"
+    home = Path(os.environ.get("SYNTHGEN_CACHE") or usual).absolute() / name
+    if not _python(home).exists() and not os.environ.get("SYNTHGEN_CACHE"):
+        home = files.cache_folder(usual.absolute()) / name
     if not _python(home).exists():
-        home.parent.mkdir(parents=True, exist_ok=True)
         # Built aside and renamed, so that no node ever sees half of one. The lock only spares the others the work.
-        with _lock(home.with_suffix(".lock")), tempfile.TemporaryDirectory(dir=home.parent) as aside:
+        with files.locked(home.with_suffix(".lock")), files.scratch_folder(home.parent) as aside:
+            files.sweep(home.parent)
             if not _python(home).exists():
-                _build(Path(aside) / "new", with_bpy)
+                _build(aside / "new", with_bpy)
                 if _python(home).is_symlink() and not _python(home).exists():  # the Python behind it was removed
                     shutil.rmtree(home, ignore_errors=True)
                 with contextlib.suppress(OSError):  # another node was first
-                    (Path(aside) / "new").rename(home)
+                    (aside / "new").rename(home)
     return _python(home)
 
 
 def _python(home: Path) -> Path:
     return home / ("bin/python" if os.name == "posix" else "Scripts/python.exe")
-
-
-@contextlib.contextmanager
-def _lock(path: Path) -> Iterator[None]:
-    with path.open("a") as file:
-        with contextlib.suppress(ImportError, OSError):  # Windows, and some network disks, have none
-            import fcntl
-
-            fcntl.lockf(file, fcntl.LOCK_EX)
-        yield
 
 
 def _build(home: Path, with_bpy: bool) -> None:

@@ -23,3 +23,10 @@ class OutputError(SynthgenError):
     """A file could not be written."""
 
     exit_code = 4
+
+
+class FramesError(BlenderError):
+    """Some frames failed at every attempt. `frames` lists them, and the others are written."""
+
+    exit_code = 5
+    frames: tuple[int, ...] = ()

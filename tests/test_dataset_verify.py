@@ -51,7 +51,11 @@ def test_whole_sets_pass_and_are_left_alone(tmp_path, waste_set):
         ("records/000003.json", replace(b'"pose"', b'"post"'), "lacks 'pose'"),
         ("records/000003.json", lambda path: put(path, "[]"), "000003.json: not a record"),
         ("images/val/000000.jpg", photo, "same number as images/train/000000.jpg"),
-        ("manifest.json", replace(b'"count": 6', b'"count": 90'), "000006.json to 000089.json: missing"),
+        (
+            "manifest.json",
+            replace(b'"count": 6', b'"count": 90'),
+            "missing frames (84 of 90); generate again, or with --frames 6-89",
+        ),
         ("manifest.json", remove, "manifest.json: missing"),
         ("data.yaml", remove, "data.yaml: missing"),
         ("data.yaml", replace(b"Verre", b"Glass"), "but the images were labelled as"),

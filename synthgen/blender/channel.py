@@ -46,6 +46,7 @@ def connect() -> IO[bytes]:
 
 def serve(replies: IO[bytes], answer: Callable[..., Any], finish: Callable[[], None] = lambda: None) -> NoReturn:
     """In the child: answer each request until the parent is done, or dead."""
+    code = 0
     try:
         while True:
             request = pickle.load(sys.stdin.buffer)
@@ -59,8 +60,13 @@ def serve(replies: IO[bytes], answer: Callable[..., Any], finish: Callable[[], N
             send(replies, reply)
     except (EOFError, BrokenPipeError):
         pass
+    except SystemExit:
+        code = 1
     except BaseException:
+        code = 1
         traceback.print_exc()
     finally:
-        finish()
-        os._exit(0)  # Blender can hang in its own clean-up once it has used the GPU
+        try:
+            finish()
+        finally:
+            os._exit(code)  # Blender can hang in its own clean-up once it has used the GPU

@@ -4,16 +4,19 @@ import importlib.util
 import os
 import shutil
 import sys
+import tempfile
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
 from synthgen.blender.child import Child, Died
 from synthgen.errors import BlenderError, InputError
+from synthgen.files import scratch_folder, writing_to
 
 SERVER = Path(__file__).parent / "server" / "main.py"
 NO_BLENDER = (
-    "No Blender was found: Python {}.{} here has no `bpy` module, and there is no `blender` on the PATH. Do one of these:\n"
-    "  - install synthgen under Python 3.11 or 3.13, where pip brings Blender with it (not on Arm Linux or Intel Macs);\n"
+    "No Blender was found: Python {}.{} here has no `bpy` module, and there is no `blender` on the PATH. Either:\n"
+    "  - install synthgen under Python 3.11 or 3.13, where pip brings Blender (not on Arm Linux or Intel Macs);\n"
     "  - install Blender 3.4 or later (on Debian or Ubuntu: sudo apt install blender python3-numpy);\n"
     "  - name one that you have, with --blender or the environment variable SYNTHGEN_BLENDER."
 ).format(*sys.version_info)
@@ -63,13 +66,25 @@ class Server(Child):
             env["PATH"] = os.pathsep.join([str(Path(launch.executable).parent), os.defpath, env.get("PATH", "")])
             options = ["--background", "--factory-startup", "--disable-autoexec", "-noaudio", "--python"]
             command = [launch.executable, *options, str(SERVER)]
-        super().__init__("Blender", [*command, "--", launch.role, str(launch.threads)], env)
+        with ExitStack() as stack:
+            # Blender leaves its temporary folder and a crash report behind when it dies, so they go in one of ours.
+            with writing_to(Path("the temporary folder")):
+                scratch = stack.enter_context(scratch_folder(Path(tempfile.gettempdir()), 0o700))
+            env |= dict.fromkeys(["TMPDIR", "TMP", "TEMP"], str(scratch))
+            super().__init__("Blender", [*command, "--", launch.role, str(launch.threads)], env)
+            self._scratch = stack.pop_all()
+
+    def close(self) -> None:
+        super().close()
+        self._scratch.close()
 
     def greet(self) -> dict[str, str]:
         """Wait for it to start. Returns its version and what it draws with."""
         try:
             return self.ask("greet")
         except Died as error:
+            if self.process.returncode in (-9, -15):  # stopped from outside, which says nothing about this Blender
+                raise
             if self._ready and self.launch.role == "raster":  # Blender aborts when it cannot have a context
                 raise NoContext(f"Blender could not open an OpenGL context. {INSTALL_GL}\n{error}") from error
             hints = {

@@ -2,9 +2,9 @@
 
 import re
 import shlex
+import signal
 import sys
 import time
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -19,15 +19,12 @@ ENGINE = click.option("--engine", type=click.Choice(["raster", "cycles", "auto"]
 BLENDER = click.option("--blender", metavar="EXE", help="A Blender executable to use in place of the bpy module.")
 
 
-def _pair(pattern: str, example: str) -> Callable[..., tuple[int, int] | None]:
-    def parse(_context: Any, _option: Any, text: str | None) -> tuple[int, int] | None:
-        if text is None:
-            return None
-        if not (found := re.fullmatch(pattern, text.strip())):
-            raise click.BadParameter(f"expected something like {example}")
-        return int(found[1]), int(found[2] or found[1])
-
-    return parse
+def _shard(_context: Any, _option: Any, text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    if not (found := re.fullmatch(r"(\d{1,9})/(\d{1,9})", text.strip())):
+        raise click.BadParameter("expected something like 0/4")
+    return int(found[1]), int(found[2])
 
 
 @click.command()
@@ -39,17 +36,27 @@ def _pair(pattern: str, example: str) -> Callable[..., tuple[int, int] | None]:
 @ENGINE
 @SET
 @BLENDER
-@click.option("--shard", metavar="I/N", callback=_pair(r"(\d+)/(\d+)", "0/4"), help="Every N-th image, from the I-th.")
-@click.option("--frames", metavar="A-B", callback=_pair(r"(\d+)(?:-(\d+))?", "0-99"), help="Images A to B, inclusive.")
+@click.option("--shard", metavar="I/N", callback=_shard, help="Every N-th image, from the I-th.")
+@click.option("--frames", metavar="A-B", help="Images A to B, inclusive, or a list such as 0-9,15,20-90x10.")
+@click.option("--ray", metavar="ADDRESS", help="Render on the Ray cluster at HOST:PORT, or `auto`.")
+@click.option("--overwrite", is_flag=True, help="Replace the generated images that the folder holds.")
+@click.option("--timeout", type=float, metavar="SECONDS", help="After this long on a frame, restart Blender.")
 def generate(scenario: str, overrides: tuple[str, ...], **options: Any) -> None:
-    """Render SCENARIO, a YAML file or a shipped name, into a YOLO data set."""
-    started, made = time.monotonic(), 0
+    """Render SCENARIO, a YAML file or a shipped name, into a YOLO data set. Running it again resumes."""
+    started, made, terminal = time.monotonic(), 0, sys.stderr.isatty()
 
-    def count(_: Path) -> None:
+    def report(path: Path, done: int, total: int) -> None:
         nonlocal made
         made += 1
+        if not terminal:  # the first line is Blender's own, which farms know
+            click.echo(f"Saved: '{path}'\nProgress: {100 * done // total}% ({done}/{total})")
 
-    dataset = synthgen.generate(synthgen.Scenario.load(scenario, overrides), on_image=count, **options)
+    usual = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        loaded = synthgen.Scenario.load(scenario, overrides)
+        dataset = synthgen.generate(loaded, progress=terminal, on_image=report, **options)
+    finally:
+        signal.signal(signal.SIGTERM, usual)
     click.echo(f"Wrote {made} images in {time.monotonic() - started:.1f} s: {dataset.root / 'data.yaml'}")
 
 

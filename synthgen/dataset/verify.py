@@ -1,18 +1,20 @@
 """Finding a data set's missing, truncated and inconsistent files."""
 
 import os
+import re
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 
+from synthgen.dataset import frames
 from synthgen.dataset.layout import DATA_YAML, MANIFEST, RECORDS, Manifest, Record, Stored, record_path, stem
 from synthgen.dataset.photos import content_hash, read_pixels
 from synthgen.dataset.reading import Dataset, Item, read_record
 from synthgen.dataset.rows import to_pixels
+from synthgen.dataset.writing import MIXED, finished_record
 from synthgen.errors import InputError
 from synthgen.files import IMAGE_SUFFIXES, walk
 
@@ -26,6 +28,7 @@ class Verdict:
     images: int = 0
     problems: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)  # allowed, but worth a look
+    missing: str = ""  # the frames that generating again would make, as `--frames` takes them
 
     def __bool__(self) -> bool:
         return not self.problems
@@ -41,7 +44,7 @@ def verify(path: str | os.PathLike[str] | Dataset) -> Verdict:
     verdict = Verdict(len(dataset))
     photos = [item for item in dataset.items() if not dataset.is_generated(item)]
     if dataset.manifest:
-        verdict.problems += _generated(dataset, dataset.manifest)
+        verdict.problems += _generated(dataset, dataset.manifest, verdict)
         if dataset.has_records:
             verdict.warnings += [f"{item.image}: was not generated with this data set" for item in photos]
     else:
@@ -49,6 +52,20 @@ def verify(path: str | os.PathLike[str] | Dataset) -> Verdict:
         verdict.warnings += [warning for warning in dataset.warnings if warning not in dataset.description.absent]
     _photos(dataset, photos, verdict)
     return verdict
+
+
+def refuse_mixture(dataset: Dataset) -> None:
+    """Raise if the folders of different runs were copied together. It reads only the start of each record."""
+    if not dataset.manifest or not dataset.has_records:
+        return
+    for name in walk(dataset.root / RECORDS, {".json"}):
+        try:
+            with (path := dataset.root / RECORDS / name).open("rb", 0) as file:
+                found = re.search(rb'"fingerprint": ?"(\w+)"', file.read(256))
+        except OSError as error:
+            raise InputError(f"{path}: {error.strerror}") from error
+        if found and found[1].decode() != dataset.manifest["fingerprint"]:
+            raise InputError(f"{path}: {MIXED}; `synthgen verify` lists all such images")
 
 
 def orphans(dataset: Dataset) -> Iterator[str]:
@@ -110,29 +127,31 @@ def _photos(dataset: Dataset, items: list[Item], verdict: Verdict) -> None:
             verdict.warnings.append(f"{item.label}: missing, so {item.image.name} counts as having no objects")
 
 
-def _generated(dataset: Dataset, manifest: Manifest) -> Iterator[str]:
+def _generated(dataset: Dataset, manifest: Manifest, verdict: Verdict) -> Iterator[str]:
     root = dataset.root
     if not (root / DATA_YAML).is_file():
         yield f"{root / DATA_YAML}: missing"
     elif dataset.names != manifest["names"]:
         yield f"{root / DATA_YAML}: names {dataset.names}, but the images were labelled as {manifest['names']}"
     listed = {item.image.stem for item in dataset.items()}
-    done = set()
+    done, lost = set(), set()
     for name in walk(root / RECORDS, {".json"}):
         number = name.removesuffix(".json")
         if not number.isdecimal() or name != f"{stem(int(number))}.json":
             yield f"{root / RECORDS / name}: not a record's name"
             continue
         done.add(int(number))
-        yield from _image(dataset, manifest, int(number), number in listed)
-    for before, after in pairwise(
-        [-1, *sorted(index for index in done if index < manifest["count"]), manifest["count"]]
-    ):
-        if after - before > 1:
-            span = record_path(before + 1) + (f" to {stem(after - 1)}.json" if after - before > 2 else "")
-            yield f"{root / span}: missing ({after - before - 1:,} of {manifest['count']:,}); generate again to finish"
+        if problems := list(_image(dataset, manifest, int(number), number in listed)):
+            yield from problems
+            lost |= set() if finished_record(root, int(number)) else {int(number)}
     for folder in ("images", "labels", "depth") if dataset.has_records else ():
         yield from _unrecorded(dataset, folder, done)
+    if missing := [index for index in range(manifest["count"]) if index not in done or index in lost]:
+        verdict.missing = frames.describe(missing)
+        yield (
+            f"{root / record_path(missing[0]) if missing[0] not in done else root}: missing frames "
+            f"({len(missing):,} of {manifest['count']:,}); generate again, or with --frames {verdict.missing}"
+        )
 
 
 def _unrecorded(dataset: Dataset, folder: str, done: set[int]) -> Iterator[str]:
@@ -155,7 +174,7 @@ def _image(dataset: Dataset, manifest: Manifest, index: int, listed: bool) -> It
     if record["index"] != index:
         yield f"{path}: is the record of image {record['index']}"
     if record["fingerprint"] != manifest["fingerprint"]:
-        yield f"{path}: comes from another scenario, seed or version than {MANIFEST}: the fingerprints differ"
+        yield f"{path}: {MIXED}"
     faults = {kind: _fault(dataset.root, stored) for kind, stored in record["files"].items()}
     yield from filter(None, faults.values())
     files = record["files"]

@@ -11,17 +11,19 @@ if TYPE_CHECKING:
     from synthgen.detect.exporting import export_onnx
     from synthgen.detect.finding import Detector
     from synthgen.detect.prediction import predict
+    from synthgen.detect.streaming import StreamDataset
     from synthgen.detect.training import train
 
 _HOMES = {
     "Detector": "finding",
+    "StreamDataset": "streaming",
     "evaluate": "evaluation",
     "export_onnx": "exporting",
     "predict": "prediction",
     "train": "training",
 }
 
-__all__ = ["Detector", "evaluate", "export_onnx", "predict", "train"]
+__all__ = ["Detector", "StreamDataset", "evaluate", "export_onnx", "predict", "train"]
 
 if _missing := [name for name in ("torch", "ultralytics") if importlib.util.find_spec(name) is None]:
     raise SynthgenError(f"the detector needs {' and '.join(_missing)}: pip install 'synthgen[train]'")

@@ -11,10 +11,10 @@ from synthgen.assets import cache
 from synthgen.blender import client
 from synthgen.blender.client import Launch, NoContext, Server
 from synthgen.errors import BlenderError
-from synthgen.run import pool
+from synthgen.run import machine
 
 SOFTWARE = ("llvmpipe", "softpipe", "swiftshader")
-EXTRAS = {"train": ("torch", "ultralytics"), "step": ("cascadio",)}
+EXTRAS = {"train": ("torch", "ultralytics"), "ray": ("ray",), "step": ("cascadio",)}
 
 
 @dataclass
@@ -34,7 +34,7 @@ def doctor(blender: str | Path | None = None) -> Diagnosis:
         result.can_render = True
     except BlenderError as error:
         result.findings["Blender"] = str(error)
-    result.findings["Cores"] = f"{pool.cores()}, and memory for {pool.default_size()} workers"
+    result.findings["Cores"] = f"{machine.cores()}, and memory for {machine.memory() // machine.WORKER_BYTES} workers"
     result.findings["Cache"] = str(cache.folder())
     for extra, packages in EXTRAS.items():
         try:

@@ -1,8 +1,9 @@
 """The script that Blender runs: `main.py -- ROLE THREADS`."""
 
+import ctypes
 import importlib
 import importlib.util
-import shutil
+import signal
 import sys
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from typing import Any
 import bpy
 
 OLDEST = (3, 4)
+PR_SET_PDEATHSIG = 1
 
 
 def _load_package() -> None:
@@ -23,6 +25,8 @@ def _load_package() -> None:
 def main(role: str, threads: str) -> None:
     if bpy.app.version < OLDEST:
         sys.exit(f"This is Blender {bpy.app.version_string}, and synthgen needs 3.4 or later.")
+    if sys.platform == "linux":  # in the middle of a render, it would not notice that its parent has died
+        ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
     _load_package()
     from synthgen.blender import channel
 
@@ -38,7 +42,7 @@ def main(role: str, threads: str) -> None:
                 return {"blender": bpy.app.version_string, **worker.describe()}
             return getattr(worker, method)(*arguments)
 
-        channel.serve(replies, answer, _tidy)
+        channel.serve(replies, answer)
 
     if role != "raster":
         serve()
@@ -53,13 +57,7 @@ def main(role: str, threads: str) -> None:
     render = bpy.context.scene.render
     render.engine, render.resolution_x, render.resolution_y = "SYNTHGEN", 4, 4
     bpy.ops.render.render()
-    _tidy()
     sys.exit(1)
-
-
-def _tidy() -> None:
-    if Path(bpy.app.tempdir).name.startswith("blender_"):  # its own folder, not the system's that it falls back to
-        shutil.rmtree(bpy.app.tempdir, ignore_errors=True)
 
 
 if __name__ == "__main__":
