@@ -5,6 +5,7 @@ import json
 import os
 import re
 import shutil
+import time
 from pathlib import Path
 
 import psutil
@@ -191,16 +192,13 @@ def test_a_cgroup_limits_the_workers(tmp_path, monkeypatch, membership, files):
 
 
 def test_cycles_uses_no_more_cores_than_it_was_given(tiny):
-    def seconds(process):
-        return {thread.id: thread.user_time for thread in process.threads()}
-
     known = set(psutil.Process().children())
-    scenario = synthgen.Scenario.load(tiny, ["engine=cycles", "cycles={samples: 256, denoise: false, device: cpu}"])
+    scenario = synthgen.Scenario.load(tiny, ["engine=cycles", "cycles={samples: 512, denoise: false, device: cpu}"])
     samples = synthgen.stream(scenario, endless=True, workers=1)
     next(samples)
     ((blender,),) = (worker.children() for worker in children_since(known))
-    before = seconds(blender)
-    next(samples), next(samples)
-    spent = sorted(after - before.get(thread, 0) for thread, after in seconds(blender).items())
+    began, before = time.monotonic(), sum(blender.cpu_times()[:2])
+    while (spent := sum(blender.cpu_times()[:2]) - before) < 1:
+        next(samples)
+    assert spent < 1.15 * (time.monotonic() - began)
     samples.close()
-    assert spent[-1] > 0.7 * sum(spent), "one thread does the tracing"

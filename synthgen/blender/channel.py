@@ -23,8 +23,8 @@ class _Pickler(pickle.Pickler):
 
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, np.ndarray):
-            flat = np.require(value, requirements="CW").reshape(-1).view(np.uint8)
-            return _array, (pickle.PickleBuffer(flat), value.dtype.str, value.shape)
+            flat = np.require(value, requirements=("C", "W")).reshape(-1).view(np.uint8)
+            return _array, (pickle.PickleBuffer(flat.data), value.dtype.str, value.shape)
         if isinstance(value, np.generic):
             return type(value.item()), (value.item(),)
         return NotImplemented

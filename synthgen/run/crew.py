@@ -113,7 +113,7 @@ def _check_card(device: str) -> None:
 
 def _mend(scenario: Scenario, assets: Library, blender: str | None, lock: threading.Lock) -> None:
     """Prepare again the models whose cache entries were found damaged, or were removed, during the run."""
-    if assets.files:
+    if assets.models and assets.files:
         paths = {path for spec in scenario.classes.values() for path in model_files(spec.models)}
         with lock:
             prepare([path for path in paths if not path.startswith(BUILTIN)], blender)

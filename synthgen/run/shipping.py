@@ -5,12 +5,14 @@ import os
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from synthgen.assets import cache
 from synthgen.assets.library import ImageFiles, Library
+from synthgen.assets.mnist import DigitLibrary
 from synthgen.errors import InputError
 from synthgen.files import write_whole
+from synthgen.spec.base import BUILTIN
 
 PARCEL_BYTES = 16 * 2**20
 
@@ -24,14 +26,15 @@ class Entry(NamedTuple):
 class ShippedImages(ImageFiles):
     """Images in the cache of whichever machine asks. They keep their names, which records hold."""
 
-    def __init__(self, names: list[str], digest: str) -> None:
+    def __init__(self, names: list[str], digest: str = "") -> None:
         self.names, self.digest = names, digest
 
     def __len__(self) -> int:
         return len(self.names)
 
     def __getitem__(self, index: int) -> str:
-        return (cache.folder() / self.names[index]).as_posix()
+        name = self.names[index]
+        return name if name.startswith(BUILTIN) else (cache.folder() / name).as_posix()
 
 
 class Cargo:
@@ -39,19 +42,24 @@ class Cargo:
 
     def __init__(self, assets: Library) -> None:
         self._images: dict[Entry, Path] = {}
-        self._models = [cache._entry("models", key) for key in assets.files]
-        self.assets = replace(assets, background=self._add(assets.background), occluders=self._add(assets.occluders))
+        keys = {key for keys in assets.models for key in keys if not key.startswith(BUILTIN)}
+        self._models = [cache._entry("models", key) for key in keys]
+        shipped: dict[str, Any] = {}
+        if isinstance(assets, DigitLibrary):  # it uses only those that were chosen from its folder
+            shipped["photos"] = ShippedImages([self._add(path) for path in assets.photos])
+        else:
+            for role in ("background", "occluders"):
+                if images := getattr(assets, role):
+                    shipped[role] = ShippedImages([self._add(images[i]) for i in range(len(images))], images.digest)
+        self.assets = replace(assets, **shipped)
 
-    def _add(self, images: ImageFiles | None) -> ImageFiles | None:
-        if images is None:
-            return None
-        names = []
-        for path in (Path(images[i]) for i in range(len(images))):
-            stat = path.stat()
-            stamp = hashlib.sha256(os.fsencode(f"{path} {stat.st_size} {stat.st_mtime_ns}")).hexdigest()[:24]
-            names.append(f"shipped/{stamp}/{path.name}")
-            self._images[Entry(names[-1], stat.st_size, None)] = path
-        return ShippedImages(names, images.digest)
+    def _add(self, source: str) -> str:
+        if source.startswith(BUILTIN):
+            return source
+        stat = (path := Path(source)).stat()
+        stamp = hashlib.sha256(os.fsencode(f"{path} {stat.st_size} {stat.st_mtime_ns}")).hexdigest()[:24]
+        self._images[Entry(name := f"shipped/{stamp}/{path.name}", stat.st_size, None)] = path
+        return name
 
     def sources(self) -> dict[Entry, Path]:
         """Made afresh, as a damaged model may have been prepared again."""
