@@ -12,6 +12,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+import synthgen
+
 CORNERS = np.array([[-1, -1, 0], [1, -1, 0], [1, 1, 0], [-1, 1, 0]], "f4")
 RED, BLUE, CLEAR = (255, 0, 0, 255), (0, 0, 255, 255), (0, 0, 255, 0)
 
@@ -76,7 +78,8 @@ def dae(path, texture, sampler=True, version="2005/11"):
     def table(name, values, columns):
         return f"""<source id="{name}"><float_array id="{name}s" count="{4 * len(columns)}">{values}</float_array>
           <technique_common><accessor source="#{name}s" count="4" stride="{len(columns)}">
-          {"".join(f'<param name="{column}" type="float"/>' for column in columns)}</accessor></technique_common></source>"""
+          {"".join(f'<param name="{column}" type="float"/>' for column in columns)}</accessor>
+          </technique_common></source>"""
 
     return write(
         path,
@@ -166,7 +169,8 @@ def step(path, unit="SI_UNIT(.MILLI.,.METRE.)"):
     )
     shape = add(f"FACETED_BREP_SHAPE_REPRESENTATION('',({solid}),{context})")
     field = add("APPLICATION_CONTEXT('')")
-    chain = f"""PRODUCT_CONTEXT('',{field},'mechanical') PRODUCT('part','part','',(@)) PRODUCT_DEFINITION_FORMATION('','',@)
+    chain = f"""PRODUCT_CONTEXT('',{field},'mechanical') PRODUCT('part','part','',(@))
+        PRODUCT_DEFINITION_FORMATION('','',@)
         PRODUCT_DEFINITION('','',@,{add(f"PRODUCT_DEFINITION_CONTEXT('',{field},'design')")})
         PRODUCT_DEFINITION_SHAPE('','',@) SHAPE_DEFINITION_REPRESENTATION(@,{shape})
         COLOUR_RGB('',1.,0.,0.) FILL_AREA_STYLE_COLOUR('',@) FILL_AREA_STYLE('',(@)) SURFACE_STYLE_FILL_AREA(@)
@@ -176,6 +180,13 @@ def step(path, unit="SI_UNIT(.MILLI.,.METRE.)"):
         add(entity.replace("@", f"#{len(rows)}"))
     head = "FILE_DESCRIPTION((''),'2;1');FILE_NAME('','',(''),(''),'','','');FILE_SCHEMA(('AUTOMOTIVE_DESIGN'));"
     return write(path, "\n".join(["ISO-10303-21;HEADER;", head, "ENDSEC;DATA;", *rows, "ENDSEC;END-ISO-10303-21;"]))
+
+
+def plain(classes, **keys):
+    """A scenario of one object on green."""
+    fixed = {"image": {"width": 160, "height": 120}, "objects": {"count": 1}, "splits": {"train": 1}, "effects": []}
+    fixed |= {"background": {"kind": "color", "color": "#00ff00"}, "occluders": {"count": 0}}
+    return synthgen.Scenario(classes=classes, **fixed | keys)
 
 
 def made_by_blender(folder):

@@ -1,5 +1,6 @@
 """Awkward model files, drawn by Blender and judged by their pixels."""
 
+import gzip
 import os
 import shutil
 
@@ -7,6 +8,7 @@ import model_files as make
 import numpy as np
 import pytest
 import trimesh
+import zstandard
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -158,6 +160,25 @@ def test_a_download_that_was_cut_short_is_refused(tmp_path, suffix):
     data = trimesh.creation.icosphere(2).export(file_type=suffix[1:])
     with pytest.raises(synthgen.InputError, match="cut short"):
         prepared(make.write(tmp_path / f"ball{suffix}", data[: len(data) * 3 // 4]))
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress, zstandard.compress])
+def test_a_blend_from_a_later_blender_names_the_version_needed(tmp_path, pack):
+    with pytest.raises(synthgen.InputError, match=r"needs Blender 19\.0 or later"):
+        prepared(make.write(tmp_path / "future.blend", pack(b"BLENDER17-01v1902" + bytes(100))))
+
+
+def test_decimal_commas_and_careless_exporters_are_understood(tmp_path):
+    make.halves(tmp_path / "a.png")
+    changes = {
+        make.obj(tmp_path / "a.obj", "Kd 0,5 0,5 0,5"): (".0", ",0"),
+        make.dae(tmp_path / "b.dae", "a.png"): ("-1 -1 0 1", "-1,0 -1,0 0 1"),
+        make.dae(tmp_path / "c.dae", "a.png"): ('target="#paint"', 'target="#lost"'),
+        make.ply(tmp_path / "d.ply", "a.png"): ("comment", "Made by a scanner\ncomment"),
+    }
+    for path, (old, new) in changes.items():
+        assert sorted(prepared(make.write(path, path.read_text().replace(old, new))).extents) == [0, 2, 2]
+    assert "#lost" in prepared(tmp_path / "c.dae").warnings[0]
 
 
 def test_too_many_triangles_are_refused_from_the_header(tmp_path):

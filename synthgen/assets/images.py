@@ -16,6 +16,7 @@ from synthgen.errors import InputError
 
 # Not all that Pillow knows: it would hand a PostScript program named photo.jpg to Ghostscript.
 FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "AVIF", "DDS", "PSD", "PPM", "TGA")
+ENDINGS = {"JPEG": b"\xff\xd9", "PNG": b"IEND\xaeB`\x82"}
 FILL = 128  # the grey that shows through a transparent photo
 
 
@@ -34,9 +35,14 @@ def _opened(source: str | Path | bytes, name: str = "") -> Iterator[Image.Image]
 
 
 def problem(path: str) -> str | None:
-    """What is wrong with an image's header, if anything."""
+    """What is wrong with an image's header or its end, if anything. Decoding a folder of photos would take too long."""
     try:
-        with _opened(path):
+        with _opened(path) as opened, Path(path).open("rb") as file:
+            ending = ENDINGS.get(opened.format or "", b"")
+            file.seek(-len(ending), io.SEEK_END)
+            if file.read() != ending:  # cut short, or with more after the picture, as phones write
+                opened.draft(None, (1, 1))
+                opened.load()
             return None
     except InputError as error:
         return str(error)

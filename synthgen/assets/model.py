@@ -62,5 +62,5 @@ class Model:
 
     @cached_property
     def outline(self) -> dict[str, np.ndarray]:
-        """A light mesh without the parts that are cut away (`points`, `triangles`), and the outermost points (`rim`)."""
+        """A light mesh without what is cut away (`points`, `triangles`), and the outermost points (`rim`)."""
         return self.read("outline")

@@ -44,6 +44,10 @@ def parse_yaml(data: bytes | str, name: str, folder: Path) -> Any:
         cause = ", ".join(filter(None, (error.context, error.problem)))
         if "'\\t'" in cause:
             cause = "a tab, where YAML allows only spaces"
+        elif "'`'" in cause:
+            cause = "a backtick; remove the ``` lines that came with a pasted scenario"
+        elif mark and mark.buffer and "\xa0" in mark.buffer:
+            cause += "; the file has no-break spaces, as a web page leaves them; make them plain spaces"
         elif "double-quoted scalar" in cause and "escape" in cause:
             cause = "a backslash in double quotes; use single quotes or forward slashes"
         elif error.context_mark and mark and error.context_mark.line != mark.line:

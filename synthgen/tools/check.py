@@ -15,6 +15,7 @@ from synthgen.sampling.sampler import Plan, split_counts
 from synthgen.sampling.streams import Streams
 from synthgen.spec import Scenario
 from synthgen.spec.base import BUILTIN
+from synthgen.spec.digits import DigitsScenario
 
 TRIALS = 2000  # images whose classes are drawn, for each split
 SCENES = 20  # images that are placed in full
@@ -31,7 +32,8 @@ class Checked:
     def __str__(self) -> str:
         rows = [["class", "models", *self.images]]
         for name, counts in self.instances.items():
-            rows.append([name, str(self.models[name] or "endless"), *(f"{counts[split]:,}" for split in self.images)])
+            models = "endless" if self.models[name] is None else str(self.models[name])
+            rows.append([name, models, *(f"{counts[split]:,}" for split in self.images)])
         rows.append(["(images)", "", *(f"{count:,}" for count in self.images.values())])
         width = max(len(row[0]) for row in rows)
         lines = [row[0].ljust(width) + "".join(cell.rjust(12) for cell in row[1:]) for row in rows]
@@ -46,10 +48,16 @@ def check(scenario: crew.Source, *, blender: str | Path | None = None, progress:
     except BlenderError:
         executable = None  # most formats need none
     assets = gather(settled, executable, progress=progress, thorough=True)
+    images = {split: count for split, count in split_counts(settled).items() if count}
+    if isinstance(settled, DigitsScenario):  # one digit an image, with the classes in turn
+        classes = len(settled.classes)
+        turns = [
+            {split: len(range(turn, count, classes)) for split, count in images.items()} for turn in range(classes)
+        ]
+        return Checked(images, dict(zip(settled.classes, turns)), dict.fromkeys(settled.classes, 0))
     cast = Cast(settled, assets)
     for index in range(min(settled.count, SCENES)):
         Plan(settled, assets, cast, index).scene()
-    images = {split: count for split, count in split_counts(settled).items() if count}
     counts = {split: instances(settled, count) for split, count in images.items()}
     return Checked(
         images,

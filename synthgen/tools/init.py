@@ -20,7 +20,7 @@ classes:
 {classes}
 count: {count}  # images: about {wanted:,} instances of each class to train on
 
-# If your objects stand upright, say so. Where `preview --models` shows one lying down, give its class `up: z` or `up: y`.
+# If your objects stand upright, say so. Give a class `up: z` or `up: y` if `preview --models` shows it lying down.
 # objects: {{rotation: upright}}
 
 # If you have photos of the place, without your objects in them:

@@ -1,5 +1,6 @@
 """A model by itself, with its axes and dimensions."""
 
+import itertools
 import logging
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from synthgen import rotations
 from synthgen.assets import library
 from synthgen.assets.geometry import unit
 from synthgen.assets.library import Library
+from synthgen.errors import InputError
 from synthgen.frame import Frame
 from synthgen.labels import overlay
 from synthgen.run import crew, worker
@@ -19,6 +21,7 @@ from synthgen.sampling.objects import paint
 from synthgen.scene import Backdrop, Camera, Instance, Light, Lighting, Paint, Scene
 from synthgen.spec import Scenario
 from synthgen.spec.base import BUILTIN
+from synthgen.spec.digits import DigitsScenario
 
 log = logging.getLogger("synthgen")
 SIDE = 360
@@ -37,6 +40,8 @@ class Sitter:
 
 
 def render(scenario: Scenario, blender: str | None, most: int) -> Iterator[tuple[Sitter, Frame]]:
+    if isinstance(scenario, DigitsScenario):
+        raise InputError(f"{scenario.name}: a digits scenario has no models to show")
     assets = gather(scenario, blender, progress=True, strict=False)
     sitters = _sitters(scenario, assets)
     if len(sitters) > most:
@@ -49,14 +54,14 @@ def render(scenario: Scenario, blender: str | None, most: int) -> Iterator[tuple
 def _sitters(scenario: Scenario, assets: Library) -> list[Sitter]:
     found = []
     for (name, spec), keys in zip(scenario.classes.items(), assets.models):
-        for key in (one for key in keys for one in _variants(key)):
+        for key in itertools.chain(*map(_variants, keys)):
             facts, builtin = library.model(key).facts, key.startswith(BUILTIN)
             up = "z" if builtin else spec.up or facts.up
             turn = rotations.world_to_camera(CAMERA.elevation) @ rotations.about(2, -25) @ rotations.stand_up(up)
             own, neutral = paint(spec.material, np.random.default_rng(0)), Paint((0.55, 0.52, 0.48))
             one = Instance(0, key, turn, np.array([0, 0, 7.6]), 1, own, neutral)
             scale, units = (1, spec.units) if spec.units and not builtin else (facts.metres or 1, facts.metres and "m")
-            size = " × ".join(f"{side * scale:.3g}" for side in facts.extents)
+            size = " × ".join(f"{side * scale * (side > facts.radius * 1e-5):.3g}" for side in facts.extents)
             details = f"{size} {units or '(no unit)'}\nup: {up}, {facts.triangles:,} triangles"
             scene = Scene(0, 0, CAMERA, LIGHTING, (one,), BACKDROP)
             found.append(Sitter(scene, f"{name}\n{assets.files.get(key, key)[-48:]}", details))

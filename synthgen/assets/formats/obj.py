@@ -102,10 +102,10 @@ def _corners(lines: list[bytes]) -> tuple[np.ndarray, np.ndarray]:
     text = b" ".join(lines).replace(b"//", b"/0/")
     slashes, total = text.count(b"/"), counts.sum()
     numbers = text.replace(b"/", b" ").split()
-    if slashes in (0, 2 * total) or (slashes == total and not re.search(rb"/\S*/", text)):
-        if len(numbers) == total + slashes:
-            corners = np.array(numbers, int).reshape(total, -1)
-            return np.pad(corners, ((0, 0), (0, 3 - corners.shape[1]))), counts
+    alike = slashes in (0, 2 * total) or (slashes == total and not re.search(rb"/\S*/", text))
+    if alike and len(numbers) == total + slashes:
+        corners = np.array(numbers, int).reshape(total, -1)
+        return np.pad(corners, ((0, 0), (0, 3 - corners.shape[1]))), counts
     mixed = [[int(number or 0) for number in (corner + b"//").split(b"/")[:3]] for corner in text.split()]
     return np.array(mixed), counts
 

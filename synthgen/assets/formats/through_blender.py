@@ -1,6 +1,9 @@
 """FBX, USD and .blend, which a Blender of their own reads."""
 
+import gzip
+import re
 import tempfile
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,12 +17,15 @@ from synthgen.color import rgb
 from synthgen.errors import InputError
 
 WRAPS = {"REPEAT": REPEAT, "EXTEND": CLAMP, "CLIP": CLAMP, "MIRROR": MIRROR}
+BRIDGES = {4: (3, 6), 5: (4, 5)}  # the last release of a series reads the next series' files
 
 
 def read(references: References) -> RawModel:
     server, scratch = Server(Launch("importer", references.blender)), tempfile.TemporaryDirectory(prefix="synthgen-")
     try:
-        server.greet()
+        version = server.greet()["blender"]
+        if references.model.suffix.lower() == ".blend":
+            _check_version(references.model, version)
         images, others, warnings = server.ask("open", str(references.model), scratch.name)
         references.warnings += warnings
         for path in others:  # so that the cache notices when one changes
@@ -38,6 +44,25 @@ def read(references: References) -> RawModel:
     for path in set(images) - set(references.missing):
         references.mention(path)
     return RawModel(parts, references.textures, up="z", metres=model["metres"])
+
+
+def _check_version(path: Path, blender: str) -> None:
+    """An older Blender crashes on a newer file, so read the version from the header."""
+    with path.open("rb") as file:
+        head = file.peek(32)
+        if head.startswith(b"\x1f\x8b"):
+            head = gzip.GzipFile(fileobj=file).read(32)
+        elif head.startswith(b"\x28\xb5\x2f\xfd"):
+            import zstandard
+
+            head = zstandard.ZstdDecompressor().stream_reader(file).read(32)
+    if not (found := re.match(rb"BLENDER.*?[vV](\d{3,4})", head[:32])):
+        raise InputError("damaged, or not a .blend file")
+    major, minor = divmod(int(found[1]), 100)
+    needed = BRIDGES.get(major, (major, 0))
+    if tuple(map(int, re.findall(r"\d+", blender)[:2])) < needed:
+        cause = f"Blender {major}.{minor} saved it, so it needs Blender {needed[0]}.{needed[1]} or later"
+        raise InputError(f"{cause}, and this is {blender}")
 
 
 def _parts(mesh: dict[str, Any], piece: dict[str, Any], references: References) -> list[Part]:

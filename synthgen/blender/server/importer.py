@@ -18,7 +18,7 @@ class Importer:
         return {}
 
     def open(self, path: str, scratch: str) -> tuple[list[str], list[str], list[str]]:
-        """Returns the paths of the images that the file names and of the other files that went into it, and warnings."""
+        """Returns the images that the file names, the other files that went into it, and warnings."""
         stage = _stage(path, Path(scratch)) if Path(path).suffix.lower().startswith(".usd") else None
         try:
             _open(stage.copy if stage else path)
@@ -82,8 +82,6 @@ def _open(path: str) -> None:
         bpy.ops.wm.open_mainfile(filepath=path, load_ui=False, use_scripts=False)
         if bpy.context.object and bpy.context.object.mode != "OBJECT":
             bpy.ops.object.mode_set(mode="OBJECT")
-        if tuple(bpy.data.version[:1]) > version[:1]:
-            raise InputError("it needs Blender {}.{} or later".format(*bpy.data.version))
         return
     bpy.data.batch_remove([*bpy.data.objects])
     if suffix == ".fbx" and version >= (4, 5):
