@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 from synthgen.errors import BlenderError, InputError, OutputError, SynthgenError
 
 if TYPE_CHECKING:
+    from synthgen.adapt.filters import filter_images, low_pass
+    from synthgen.adapt.spectra import spectrum
     from synthgen.dataset.export import export
     from synthgen.dataset.reading import Dataset
     from synthgen.dataset.report import report
@@ -21,6 +23,8 @@ if TYPE_CHECKING:
     from synthgen.run.generate import generate
     from synthgen.run.stream import stream
     from synthgen.spec import Scenario
+    from synthgen.studies.backgrounds import dependence
+    from synthgen.studies.running import study
     from synthgen.tools.check import check
     from synthgen.tools.doctor import doctor
     from synthgen.tools.init import init
@@ -34,19 +38,24 @@ _HOMES = {
     "Sample": "dataset.sample",
     "Scenario": "spec",
     "check": "tools.check",
+    "dependence": "studies.backgrounds",
     "doctor": "tools.doctor",
     "evaluate": "detect",
-    "export_onnx": "detect",
-    "predict": "detect",
-    "split": "dataset.split",
-    "train": "detect",
     "export": "dataset.export",
+    "export_onnx": "detect",
+    "filter_images": "adapt.filters",
     "generate": "run.generate",
     "init": "tools.init",
+    "low_pass": "adapt.filters",
+    "predict": "detect",
     "preview": "tools.preview",
     "preview_models": "tools.preview",
     "report": "dataset.report",
+    "spectrum": "adapt.spectra",
+    "split": "dataset.split",
     "stream": "run.stream",
+    "study": "studies.running",
+    "train": "detect",
     "verify": "dataset.verify",
 }
 
@@ -60,18 +69,23 @@ __all__ = [
     "Scenario",
     "SynthgenError",
     "check",
+    "dependence",
     "doctor",
     "evaluate",
     "export",
     "export_onnx",
+    "filter_images",
     "generate",
     "init",
+    "low_pass",
     "predict",
     "preview",
     "preview_models",
     "report",
+    "spectrum",
     "split",
     "stream",
+    "study",
     "train",
     "verify",
 ]

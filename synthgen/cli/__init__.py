@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from synthgen import __version__
-from synthgen.cli import datasets, detect, scenarios
+from synthgen.cli import datasets, detect, scenarios, studies
 from synthgen.errors import SynthgenError
 
 
@@ -32,6 +32,6 @@ def main() -> None:
     log.handlers, log.propagate = [logging.StreamHandler()], False
 
 
-for _module in (scenarios, datasets, detect):
+for _module in (scenarios, datasets, detect, studies):
     for _command in _module.COMMANDS:
         main.add_command(_command)

@@ -87,9 +87,9 @@ class DigitsScenario(Scenario):
         "builtin", description="A folder of MNIST's idx files, gzipped or not, or `builtin` for 5,000 of its digits."
     )
     digits: Digits = Field(default_factory=Digits)
-    background: Annotated[  # type: ignore[assignment]
+    background: Annotated[
         PoolBackground | ColorBackground, Field(discriminator="kind"), BeforeValidator(_background)
-    ] = Field(default_factory=lambda: PoolBackground(count=10))
+    ] = Field(default_factory=lambda: PoolBackground(count=10))  # type: ignore[assignment]
     effects: list[Effect] = Field(default_factory=list, max_length=100, description="Applied in order.")
     engine: Literal["auto", "raster"] = Field("auto", description="Only `raster` draws digits.")
 
@@ -105,7 +105,9 @@ class DigitsScenario(Scenario):
     @property
     def frame(self) -> Image:
         """`image`, with this kind's defaults."""
-        return Image(**{"width": SIDE, "height": SIDE, "format": "png"} | self.image.model_dump(exclude_unset=True))
+        return Image.model_validate(
+            {"width": SIDE, "height": SIDE, "format": "png"} | self.image.model_dump(exclude_unset=True)
+        )
 
     @property
     def corners(self) -> np.ndarray:
