@@ -2,6 +2,8 @@
 
 import contextlib
 import os
+import shlex
+import shutil
 import subprocess
 import sys
 import time
@@ -153,3 +155,40 @@ def namespace(script, flags="-rm"):
         if not subprocess.run(["unshare", flags, "true"], capture_output=True).returncode:
             return ["unshare", flags, "sh", "-ec", f'{script}\nexec "$@"', "sh"]
     pytest.skip("this user cannot make namespaces")
+
+
+class Loopback:
+    """A network with nothing but a loopback device, so that a cluster in it can be reached from nowhere else."""
+
+    def __init__(self):
+        if not shutil.which("ip"):
+            pytest.skip("it needs iproute2")
+        before = namespace("ip link set lo up; echo", "-n" if os.getuid() == 0 else "-rn")
+        self._holder = subprocess.Popen([*before, "cat"], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        self._holder.stdout.readline()
+        user = ["--user", "--preserve-credentials"] if os.getuid() else []
+        self.inside = ["nsenter", f"--target={self._holder.pid}", "--net", *user]
+        self._name = Path(f"/proc/{self._holder.pid}/ns/net").readlink()
+        assert self._name != Path("/proc/self/ns/net").readlink()
+
+    def processes(self):
+        found = []
+        for process in psutil.process_iter():
+            with contextlib.suppress(OSError):
+                found += [process] * (Path(f"/proc/{process.pid}/ns/net").readlink() == self._name)
+        return found
+
+    def close(self):
+        while processes := self.processes():
+            for process in processes:
+                with contextlib.suppress(psutil.Error):
+                    process.kill()
+        self._holder.communicate()
+
+
+def command_on_path(folder):
+    """A PATH whose `synthgen` is this clone's."""
+    (path := folder / "bin/synthgen").parent.mkdir(exist_ok=True)
+    path.write_text(f'#!/bin/sh\nPYTHONPATH={shlex.quote(str(ROOT))} exec {shlex.join(SYNTHGEN)} "$@"\n')
+    path.chmod(0o755)
+    return f"{path.parent}:{os.environ['PATH']}"

@@ -136,6 +136,12 @@ def test_a_change_is_refused_by_name(unbroken, tmp_path, monkeypatch, change, me
     assert contents(out) == contents(unbroken) and not (out / ".partial").exists()
 
 
+def test_a_scenario_that_cannot_fit_is_refused_and_may_be_put_right(tiny, tmp_path):
+    with pytest.raises(InputError, match="cannot fit"):
+        synthgen.generate(synthgen.Scenario.load(tiny, ["labels.min_pixels=5000"]), tmp_path, workers=1)
+    assert made_by(tiny, tmp_path, count=2) == [0, 1] and synthgen.verify(tmp_path)
+
+
 def test_overwrite_removes_only_ours_and_shards_spare_each_other(tiny, unbroken, tmp_path):
     out = shutil.copytree(unbroken, tmp_path / "out")
     theirs = ["notes.txt", "images/train/photo.png", "images/train/20240101.png", "records/README"]

@@ -99,6 +99,8 @@ class Writer:
         with writing_to(self.folder), locked(self._scratch / "starting"):
             old, others = existing(self.folder), self._sweep()
             same = old is not None and old["fingerprint"] == self._fingerprint
+            if not same and not others and not any(walk(self.folder / layout.RECORDS)):
+                old = None  # a start that came to nothing, so the scenario may be put right
             if old and overwrite is None and not same:
                 raise InputError(
                     f"{self.folder}: holds a data set made differently:\n  {_changes(old, manifest)}\n"
