@@ -83,8 +83,8 @@ def test_shards_share_the_work_and_the_last_writes_the_whole_table(finished):
 def test_each_run_is_trained_and_scored_as_the_file_says(finished):
     _, out, (_, results) = finished
     first, second = (json.loads((out / row["folder"] / "run.json").read_text()) for row in results.rows[2:])
-    assert (first["settings"]["seed"], first["settings"]["weights"], first["settings"]["freeze"]) == (1, None, False)
-    assert second["settings"]["freeze"] and second["settings"]["weights"] and len(second["train"]) == 2
+    assert (first["settings"]["seed"], first["settings"]["weights"], first["settings"]["frozen_layers"]) == (1, None, 0)
+    assert second["settings"]["frozen_layers"] == 10 and second["settings"]["weights"] and len(second["train"]) == 2
     black, soft = (synthgen.Dataset(run["train"][0]["path"]) for run in (first, second))
     assert black.manifest["seed"] == 1 and np.array_equal(soft[0].image, synthgen.low_pass(black[0].image))
     assert results.rows[2]["map50"] == synthgen.evaluate(out / results.rows[2]["folder"], black).map50
