@@ -3,7 +3,7 @@
     python benchmarks/assets.py [scan] [scans] [photos] [--folder DIR]
 
 The files are made first, in DIR if they are to be kept for another run. Each run is the real command with one worker
-and the default recipe at 640 px. Speed is taken from the images' timestamps, so it leaves out starting up.
+and the default recipe at 640 px. Times are CPU seconds, over all processes. POSIX only.
 """
 
 import argparse
@@ -65,16 +65,22 @@ def photos(folder: Path, count: int) -> dict:
     return {"classes": {"can": "builtin:aerosol"}, "background": {"kind": "images", "images": str(folder)}}
 
 
+def run(*arguments: object) -> tuple[float, float]:
+    """A command's CPU seconds, and the megabytes that a worker held."""
+    before = sum(os.times()[2:4])
+    _, held = watch([*SYNTHGEN, *arguments])
+    return sum(os.times()[2:4]) - before, held
+
+
 def measure(folder: Path, name: str, keys: dict, count: int) -> None:
     scenario, out = folder / "scenario.yaml", folder / "out"
     scenario.write_text(json.dumps(keys))
     shutil.rmtree(out, ignore_errors=True)
-    checked, preparing = watch([*SYNTHGEN, "check", scenario])
-    seconds, held = watch([*SYNTHGEN, "generate", scenario, "-o", out, "--count", count, "--workers", 1])
-    stamps = [path.stat().st_mtime for path in out.glob("records/*.json")]
-    each = (max(stamps) - min(stamps)) / (count - 1)
-    cells = [f"{checked:.1f}", f"{preparing:.0f}", f"{seconds - each * count:.1f}", f"{each * 1000:.0f}", f"{held:.0f}"]
-    print(f"| {name} | {' | '.join(cells)} |", flush=True)
+    checked, preparing = run("check", scenario)
+    start, _ = run("generate", scenario, "-o", out, "--count", 1, "--workers", 1)
+    seconds, held = run("generate", scenario, "-o", out, "--count", 1 + count, "--workers", 1)
+    each = (seconds - start) / (count - 1) * 1000
+    print(f"| {name} | {checked:.1f} | {preparing:.0f} | {start:.1f} | {each:.0f} | {held:.0f} |", flush=True)
 
 
 def main() -> None:
@@ -86,7 +92,9 @@ def main() -> None:
         folder = (options.folder or Path(scratch)).absolute()
         folder.mkdir(exist_ok=True)
         os.environ["SYNTHGEN_CACHE"] = str(folder / "cache")
-        print("| Files | check, s | Preparing, MB | Start, s | ms an image | Worker, MB |\n|---|---|---|---|---|---|")
+        print(
+            "| Files | check, s | Preparing, MB | First image, s | ms an image | Worker, MB |\n|---|---|---|---|---|---|"
+        )
         if "scan" in options.cases:
             measure(folder, "5,000 triangles, 512 px texture", scans(folder / "light", 1, 5000, 512), 60)
             measure(folder, "2,000,000 triangles, 8K texture", scans(folder / "dense", 1, 2_000_000, 8192), 60)

@@ -200,6 +200,17 @@ def test_the_cache_follows_content_and_survives_damage(tmp_path):
     assert cache.lookup(path) is None
 
 
+def test_a_dense_scan_is_drawn_light_and_keeps_its_outline(tmp_path):
+    ball = trimesh.creation.icosphere(6)
+    ball.vertices *= 1 + 0.02 * np.sin(20 * ball.vertices).sum(1, keepdims=True)
+    model = cache.load(prepare_file(make.write(tmp_path / "scan.ply", ball.export(file_type="ply")), None))
+    light, fine = (model.mesh(level, 0) for level in (model.level_for(100), 0))
+    directions = trimesh.creation.icosphere(2).vertices.T
+    pixels = 100 * ((fine.positions @ directions).max(0) - (light.positions @ directions).max(0))
+    assert len(fine.triangles) == len(ball.faces) > 10 * len(light.triangles)
+    assert pixels.mean() < 0.35 and pixels.max() < 1.25
+
+
 def test_another_models_texture_is_not_borrowed(tmp_path):
     make.obj(tmp_path / "other" / "b.obj", "map_Kd texture.png")
     make.halves(tmp_path / "other" / "texture.png")

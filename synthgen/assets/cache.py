@@ -19,7 +19,7 @@ from synthgen.blender.drawing import Material
 from synthgen.errors import InputError, SynthgenError
 from synthgen.files import write_whole
 
-VERSION = 1  # of how models are prepared and stored
+VERSION = 2  # of how models are prepared and stored
 
 
 def folder() -> Path:

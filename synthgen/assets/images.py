@@ -63,7 +63,7 @@ def opaque(pixels: np.ndarray) -> np.ndarray:
     """RGBA laid over grey."""
     if pixels[..., 3].min() == 255:
         return pixels
-    ground = Image.new("RGBA", pixels.shape[1::-1], (FILL, FILL, FILL, 255))
+    ground = Image.new("RGBA", (pixels.shape[1], pixels.shape[0]), (FILL, FILL, FILL, 255))
     return np.asarray(Image.alpha_composite(ground, Image.fromarray(pixels)))
 
 

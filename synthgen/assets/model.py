@@ -1,5 +1,6 @@
 """A model ready to draw: centred, scaled to the unit sphere, in one part a material, with levels of detail."""
 
+import itertools
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -10,13 +11,23 @@ from synthgen.blender.drawing import Material, Mesh
 
 LEAST_TEXTURE = 32
 MOST_TEXTURE = 2048
-PIXEL_ERROR = 0.5  # how far a level of detail may stray from the model, on screen
+# The error on screen that a level of detail may have. Measured on scans, an outline moves by a tenth of it on average
+# and by about half of it at worst.
+PIXEL_ERROR = 0.5
+HEAVY_ERROR = 2  # to get away from a level of more than `HEAVY` triangles
+HEAVY = 8000
 
 
 @dataclass(frozen=True)
 class Level:
     error: float  # in radii
     triangles: list[int]  # in each part
+
+
+def lightest(levels: list[Level], error: float, heavy_error: float) -> int:
+    steps = enumerate(itertools.pairwise(levels), 1)
+    allowed = (i for i, (finer, one) in steps if one.error <= (heavy_error if sum(finer.triangles) > HEAVY else error))
+    return max(allowed, default=0)
 
 
 @dataclass(frozen=True)
@@ -47,7 +58,7 @@ class Model:
 
     def level_for(self, radius: float) -> int:
         """The lightest level that looks right at this radius in pixels."""
-        return max((i for i, level in enumerate(self.facts.levels) if level.error * radius <= PIXEL_ERROR), default=0)
+        return lightest(self.facts.levels, PIXEL_ERROR / radius, HEAVY_ERROR / radius)
 
     def mesh(self, level: int, part: int) -> Mesh:
         return Mesh(**self.read(f"mesh{level}.{part}"))

@@ -9,7 +9,7 @@ import numpy as np
 
 from synthgen.assets import geometry, images, outline, simplify
 from synthgen.assets.geometry import distinct, dots, unit
-from synthgen.assets.model import LEAST_TEXTURE, Facts, Level
+from synthgen.assets.model import LEAST_TEXTURE, Facts, Level, lightest
 from synthgen.assets.parts import Part, RawModel, limit_triangles
 from synthgen.blender.drawing import Material, Mesh
 from synthgen.color import rgb, to_linear
@@ -38,14 +38,14 @@ def prepare(raw: RawModel) -> tuple[Facts, Groups]:
         levels.append(Level(error, counts))
         kept.append(meshes)
     # Outlines need only be right to a percent or so, and their cost comes with every object of every image.
-    light = max(i for i, level in enumerate(levels) if i == 0 or level.error <= 1 / 128)
+    light = lightest(levels, 1 / 128, 1 / 64)
     groups["outline"] = outline.build(kept[light], kept[0], surface.materials, raw.textures)
     sizes, texture_groups = textures(surface.materials, raw.textures)
     facts = Facts(
         *(centre.tolist(), radius, extents.tolist(), raw.up, raw.metres, sum(len(part.triangles) for part in parts)),
         *(levels, surface.materials, surface.densities.tolist(), sizes, surface.moments()),
         texture_digest=zlib.crc32(
-            b"".join(texture_groups[f"texture{name}.{LEAST_TEXTURE}"]["pixels"] for name in sizes)
+            b"".join(texture_groups[f"texture{name}.{LEAST_TEXTURE}"]["pixels"].tobytes() for name in sizes)
         ),
     )
     if any(part.material.texture and part.uvs is None for part in raw.parts):
@@ -69,7 +69,8 @@ def mesh_arrays(mesh: Mesh) -> dict[str, np.ndarray]:
 def textures(materials: list[Material], pixels: dict[str, np.ndarray]) -> tuple[dict[str, int], Groups]:
     """Each texture at every power of two that may be drawn, and its largest size."""
     used = {name: name == material.texture for material in materials for name in (material.surface, material.texture)}
-    sizes, groups = {}, {}
+    sizes: dict[str, int] = {}
+    groups: Groups = {}
     for name, srgb in used.items():
         if name is not None:
             chain = images.halvings(images.square(pixels[name], srgb), srgb, LEAST_TEXTURE)

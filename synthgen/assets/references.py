@@ -1,7 +1,7 @@
 """Finding the files that a model names, however another machine wrote their paths."""
 
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
@@ -62,11 +62,12 @@ class References:
             return mask
         return self.stack([(color, 0), (color, 1), (color, 2), (mask, 3 if use_alpha else 0)])
 
-    def stack(self, channels: list[tuple[str | None, int]]) -> str:
+    def stack(self, channels: Sequence[tuple[str | None, int]]) -> str:
         """A texture made of four channels of others. None gives a full channel."""
         key = tuple(channels)
         if key not in self._names:
-            size = max(self.textures[name].shape[1::-1] for name, _ in channels if name)
+            height, width = max(self.textures[name].shape[:2] for name, _ in channels if name)
+            size = width, height
             planes = [
                 Image.fromarray(self.textures[name][..., channel]).resize(size) if name else Image.new("L", size, 255)
                 for name, channel in channels

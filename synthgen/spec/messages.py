@@ -22,7 +22,8 @@ def explain(error: ValidationError, data: dict[str, Any], root: type[BaseModel],
 
 
 def _line(problem: Any, data: Any, root: type[BaseModel], path: Path) -> str:
-    origin, keys, node = f"{path}:1", [], data
+    keys: list[str] = []
+    origin, node = f"{path}:1", data
     models = [root]  # those that may own the key in hand
     owner = root
     for place, step in enumerate(problem["loc"]):

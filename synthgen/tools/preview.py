@@ -65,7 +65,8 @@ def preview_models(scenario: crew.Source, *, engine: str | None = None, blender:
 
 def saves(source: str | Path, overrides: Sequence[str] = (), pause: float = 0.2) -> Iterator[Scenario]:
     """The scenario now, and again whenever it, or one that it extends, is saved. A broken save is only reported."""
-    paths, seen = (Path(source),), None
+    paths: tuple[Path, ...] = (Path(source),)
+    seen = None
     while True:
         if (stamps := _stamps(paths)) != seen:
             try:

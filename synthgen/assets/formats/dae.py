@@ -113,7 +113,7 @@ def _material(effect: Any, references: References) -> Material:
     elif isinstance(effect.transparent, tuple):
         amount = effect.transparency if isinstance(effect.transparency, float) else 1
         inverted = effect.opaque_mode == "RGB_ZERO"
-        alpha = (1 - amount * np.mean(effect.transparent[:3]) if inverted else amount * effect.transparent[3]) or 1
+        alpha = (1 - amount * sum(effect.transparent[:3]) / 3 if inverted else amount * effect.transparent[3]) or 1
     shine = effect.shininess if isinstance(effect.shininess, float) else 0
     return Material(
         color=rgb(diffuse) if isinstance(diffuse, tuple) else (1, 1, 1),

@@ -110,7 +110,7 @@ def _posed(
     joints = np.array([world.get(joint, np.eye(4)) for joint in skin["joints"]])
     if "inverseBindMatrices" in skin:
         joints = joints @ document.array(skin["inverseBindMatrices"])[: len(joints)].reshape(-1, 4, 4).swapaxes(1, 2)
-    matrices = sum(weight[:, None, None] * joints[joint] for joint, weight in _influences(attributes))
+    matrices = np.sum([weight[:, None, None] * joints[joint] for joint, weight in _influences(attributes)], 0)
     matrices = matrices / np.maximum(matrices[:, 3:, 3:], 1e-9)  # weights need not add up to 1
     positions = np.einsum("vij,vj->vi", matrices[:, :3, :3], part.positions) + matrices[:, :3, 3]
     normals = None if part.normals is None else np.einsum("vij,vj->vi", matrices[:, :3, :3], part.normals)

@@ -22,9 +22,9 @@ def read(references: References) -> RawModel:
     text = _clean(references.model.read_bytes())
     limit_triangles(text.count(b"\nf "))
     table = _numbers(_lines(text, b"v"), 6)
-    positions, colors = table[:, :3], table[:, 3:]
-    tinted = len(table) and not np.isnan(colors).all(0).any()
-    colors = to_linear(np.nan_to_num(colors / (255 if np.nanmax(colors) > 1.5 else 1), nan=1)) if tinted else None
+    positions, tints = table[:, :3], table[:, 3:]
+    tinted = len(table) and not np.isnan(tints).all(0).any()
+    colors = to_linear(np.nan_to_num(tints / (255 if np.nanmax(tints) > 1.5 else 1), nan=1)) if tinted else None
     uvs, normals = np.nan_to_num(_numbers(_lines(text, b"vt"), 2)), _numbers(_lines(text, b"vn"), 3)
 
     chunks = re.split(rb"\nusemtl\b[ \t]*([^\n]*)", text)

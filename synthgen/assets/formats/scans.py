@@ -49,7 +49,8 @@ def read_ply(references: References) -> RawModel:
     normals, uvs, colors = _columns(vertices, ("nx", "ny", "nz")), _columns(vertices, *UV_NAMES), _colors(vertices)
     face_colors = None if colors is not None else _colors(faces)
     if "texcoord" in faces.dtype.names or face_colors is not None:  # these belong to corners, not to vertices
-        positions, normals, uvs, colors = (None if a is None else a[corners] for a in (positions, normals, uvs, colors))
+        positions = positions[corners]
+        normals, uvs, colors = (None if a is None else a[corners] for a in (normals, uvs, colors))
         if "texcoord" in faces.dtype.names:
             uvs = _lists(faces["texcoord"])[0].reshape(-1, 2)
         if face_colors is not None:

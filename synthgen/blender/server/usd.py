@@ -58,7 +58,9 @@ class Stage:
 
         shaders = [UsdShade.Shader(prim) for prim in Usd.PrimRange(material.GetPrim()) if prim.IsA(UsdShade.Shader)]
         values = [_value(one.GetInput(name)) for name in COLOR_INPUTS for one in shaders if one.GetInput(name)]
-        value = next((one for one in values if isinstance(one, Gf.Vec3f) or getattr(one, "path", "")), None)
+        value = next(
+            (one for one in values if isinstance(one, Gf.Vec3f | Sdf.AssetPath) and one != Sdf.AssetPath()), None
+        )
         kept = "is drawn grey" if value is None else "keeps only its base colour"
         self.warnings.append(f"its material {material.GetPrim().GetName()} has no UsdPreviewSurface, and {kept}")
         surface = shader("synthgen_surface", "UsdPreviewSurface")
