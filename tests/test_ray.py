@@ -3,6 +3,7 @@
 
 import contextlib
 import os
+import secrets
 import shlex
 import socket
 import subprocess
@@ -31,6 +32,7 @@ class Cluster:
         (home / "ray_bootstrap_config.yaml").write_text("{}")
         self.env = {"HOME": str(home), "RAY_USAGE_STATS_ENABLED": "0", "RAY_USAGE_STATS_REPORT_URL": "off"}
         self.env |= {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_TMPDIR": str(home), "PYTHONPATH": str(ROOT)}
+        self.env |= {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32)}
         self.start(
             "head", "--node-ip-address=127.0.0.2", "--head", "--port=6379", "--num-cpus=0", "--include-dashboard=false"
         )

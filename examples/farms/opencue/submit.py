@@ -1,6 +1,6 @@
 """Submit a scenario to OpenCue, as tasks that each render a range of frames with the farm's own Blender.
 
-    pip install opencue-pyoutline
+    pip install opencue-pyoutline packaging
     python submit.py /shared/scenario.yaml /shared/out --count 1000000 --show myshow [--dry-run]
 
 The hosts must see the scenario, the output folder and this clone at the same paths, and have a POSIX shell.
