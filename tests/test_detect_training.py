@@ -1,19 +1,22 @@
 """Real training runs on small images of coloured rectangles."""
 
+import copy
 import json
 import shutil
 import subprocess
 import sys
 import time
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
 from detect_data import QUICK, command, shapes, snapshot, trained
+from test_detect_models import NAMES, as_input, random_batch
 
 from synthgen import InputError
-from synthgen.detect import checkpoints, evaluate, loop, schedule, train
+from synthgen.detect import checkpoints, devices, evaluate, learning, loop, schedule, train
 from synthgen.detect.batches import Feed
 from synthgen.detect.lanes import sharing_cores
 from synthgen.detect.learning import Learner
@@ -165,7 +168,7 @@ def test_tilkins_recipe_is_section_4_2(tmp_path, monkeypatch):
         self.waiting = 0
 
     monkeypatch.setattr(Learner, "_step", noting)
-    monkeypatch.setattr(Learner, "_backpropagate", lambda *_: torch.ones(3))
+    monkeypatch.setattr(Learner, "_backpropagate", lambda *_: torch.ones(1, 3))
     scripted_scores(monkeypatch, [(0.5, 0.4), (0.9, 0.1), (0.6, 0.5)])
     data = shapes(tmp_path / "data", train=100, val=2)
     run = train(data, tmp_path / "run", recipe="tilkin", model="yolov5n", **QUICK | {"epochs": 3, "batch": 1})
@@ -191,27 +194,23 @@ def test_the_ultralytics_recipe_has_that_librarys_settings():
     assert {key: ours[key] for key in renamed} == {key: stock[theirs] for key, theirs in renamed.items()}
 
 
-def test_batches_side_by_side_give_the_gradient_of_batches_in_turn():
-    from test_detect_models import NAMES, as_input, random_batch
-
-    from synthgen.detect import devices
-    from synthgen.detect.lanes import Lanes
-    from synthgen.detect.losses import AnchorLoss
-
-    def work(network, batch):
-        AnchorLoss(network.head, 1, 1)(network(as_input(batch)), batch).sum().backward()
-
-    gradients, halves = [], random_batch(0, images=6).split(2)
-    for count in (1, 2):
-        torch.manual_seed(0)
-        network = Network("yolov5n", NAMES)
-        if count == 2:
-            devices.pack_gradients(network)
-        with sharing_cores(count) as pool:
-            (lanes := Lanes(network, count, pool)).run(work, halves)
-        lanes.gather()
-        gradients.append(torch.cat([each.grad.flatten() for each in network.parameters()]))
-    assert (gradients[0] - gradients[1]).norm() < 1e-2 * gradients[0].norm()
+def test_batches_side_by_side_and_in_one_pass_give_the_gradient_of_batches_in_turn(monkeypatch):
+    monkeypatch.setattr(devices, "has_bfloat16", lambda device: False)
+    monkeypatch.setattr(learning, "lane_count", lambda plan, device: 2)
+    batches = random_batch(0, images=14, boxes=30).split(4)
+    plan = SimpleNamespace(recipe=replace(DEFAULT, nominal_batch=64), batch=4, imgsz=64, frozen_layers=0)
+    torch.manual_seed(0)
+    plain = Network("yolov5n", NAMES)
+    with sharing_cores(2) as pool:
+        learner = Learner(copy.deepcopy(plain), plan, torch.device("cpu"), pool)
+        for batch in batches:
+            learner.learn(batch, 1, 0)
+        assert len(learner.queue) == 4
+        learner.end_epoch(last=False)
+    for batch in batches:
+        (learner.loss(plain(as_input(batch)), batch).sum() * len(batch.pixels)).backward()
+    ours, wanted = (torch.cat([each.grad.flatten() for each in one.parameters()]) for one in (learner.network, plain))
+    assert (ours - wanted).norm() < 0.02 * wanted.norm()
 
 
 def test_a_run_that_moves_still_predicts(tmp_path_factory, tmp_path):

@@ -15,6 +15,8 @@ from torch import Tensor, nn
 from synthgen.detect.batches import Batch
 from synthgen.detect.network import Network
 
+Work = Callable[[Network, Sequence[Batch]], Tensor]
+
 
 @contextmanager
 def using_cores(count: int) -> Iterator[None]:
@@ -44,6 +46,17 @@ def sharing_cores(workers: int) -> Iterator[Executor]:
         torch.set_num_threads(cores)  # the last setting is what new threads get
 
 
+class _NormApart(nn.BatchNorm2d):
+    """Normalises each of several batches that pass through together by its own statistics."""
+
+    counts: list[int]  # their images; the layers of a network share the list
+
+    def forward(self, images: Tensor) -> Tensor:
+        if len(self.counts) < 2 or not self.training:
+            return super().forward(images)
+        return torch.cat([nn.BatchNorm2d.forward(self, batch) for batch in images.split(self.counts)])
+
+
 class Lanes:
     """Copies of a network that share its weights and keep their own gradients."""
 
@@ -56,18 +69,29 @@ class Lanes:
         self.trained = [[each for each in one.parameters() if each.requires_grad] for one in self.networks]
         self.norms = [layer for layer in network.modules() if isinstance(layer, nn.BatchNorm2d)]
         self.momentum = self.norms[0].momentum or 0.0
+        self.counts: list[list[int]] = [[] for _ in self.networks]
+        for one, counts in zip(self.networks, self.counts):
+            for layer in one.modules():
+                if isinstance(layer, nn.BatchNorm2d):
+                    layer.__class__ = _NormApart
+                    vars(layer)["counts"] = counts
 
-    def run(self, work: Callable[[Network, Batch], Tensor], batches: Sequence[Batch]) -> list[Tensor]:
-        """A batch for each lane, or else one after another in this thread."""
-        together = 1 < len(batches) == self.count
+    def run(self, work: Work, batches: Sequence[Batch]) -> list[Tensor]:
+        """Deal the batches among the lanes. If there are too few, they go one after another in this thread."""
+        together = 1 < self.count <= len(batches)
         # Only the first lane's batch statistics are kept, so they stand for the other lanes' too.
         momentum = 1 - (1 - self.momentum) ** (self.count if together else 1)
         if self.norms[0].momentum != momentum:
             for layer in self.norms:
                 layer.momentum = momentum
+
+        def run_lane(lane: int, group: Sequence[Batch]) -> Tensor:
+            self.counts[lane][:] = [len(batch.pixels) for batch in group]
+            return work(self.networks[lane], group)
+
         if together:
-            return list(self.pool.map(work, self.networks, batches))
-        return [work(self.networks[0], batch) for batch in batches]
+            return list(self.pool.map(lambda lane: run_lane(lane, batches[lane :: self.count]), range(self.count)))
+        return [run_lane(0, [batch]) for batch in batches]
 
     def gather(self) -> None:
         """Move all the gradients to the first network."""

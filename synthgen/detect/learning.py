@@ -2,9 +2,11 @@
 
 import copy
 import math
+from collections.abc import Sequence
 from concurrent.futures import Executor
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -18,6 +20,7 @@ from synthgen.detect.plan import Plan
 from synthgen.detect.upstream import MuSGD
 
 LONGEST_GRADIENT = 10.0
+MERGED_PIXELS = 2**17  # a lane takes small batches in one pass, since each layer has a fixed cost
 
 
 def batches_a_step(plan: Plan) -> int:
@@ -50,6 +53,7 @@ class Learner:
         self.lanes = Lanes(network, lane_count(plan, device), pool)
         self.loss = _loss(network, plan)
         self.most_batches, self.parts = batches_a_step(plan), parts_a_batch(plan, device)
+        self.merged = max(MERGED_PIXELS // (plan.batch * plan.imgsz**2), 1)
         self.optimizer = _optimizer(network, plan, self.most_batches)
         self.parameters = self.lanes.trained[0]
         self.followed = [_floats(self.average), _floats(network)]
@@ -64,7 +68,7 @@ class Learner:
         self.set_rates(warm, fallen)
         first = self.most_batches if self.recipe.full_steps else 1
         due = self.waiting >= round(first + (self.most_batches - first) * warm)
-        if due or len(self.queue) >= self.lanes.count:
+        if due or len(self.queue) >= self.lanes.count * self.merged:
             self._flush()
         if due:
             self._step()
@@ -76,17 +80,20 @@ class Learner:
         if last and self.waiting:
             self._step()
         losses, self.losses = self.losses, []
-        return torch.stack(losses).mean(0)
+        return torch.cat(losses).mean(0)
 
     def _flush(self) -> None:
         self.losses += self.lanes.run(self._backpropagate, self.queue)
         self.queue = []
 
-    def _backpropagate(self, network: Network, batch: Batch) -> Tensor:
+    def _backpropagate(self, network: Network, batches: Sequence[Batch]) -> Tensor:
+        """Gives the parts of each batch's loss."""
+        pixels, counts = np.concatenate([batch.pixels for batch in batches]), [len(batch.pixels) for batch in batches]
         with torch.autocast(self.device.type, torch.bfloat16, enabled=self.dtype == torch.bfloat16):
-            levels = network(devices.as_input(torch.from_numpy(batch.pixels), self.device, self.dtype))
-        parts = self.loss(levels, batch)
-        (parts.sum() * len(batch.pixels)).backward()
+            levels = network(devices.as_input(torch.from_numpy(pixels), self.device, self.dtype))
+        each = zip(*(level.split(counts) for level in levels)) if len(batches) > 1 else [levels]
+        parts = torch.stack([self.loss(list(own), batch) for own, batch in zip(each, batches)])
+        (parts.sum(1) * parts.new_tensor(counts)).sum().backward()
         return parts.detach()
 
     def set_rates(self, warm: float, fallen: float) -> None:
