@@ -26,8 +26,7 @@ from synthgen.assets.builtin.shapes import shape
 from synthgen.render.soup import SIDES
 from synthgen.run.gather import gather
 from synthgen.run.pool import cores
-from synthgen.sampling.objects import Cast
-from synthgen.sampling.sampler import Plan
+from synthgen.sampling.sampler import Sampler
 
 
 def matrix(linear: np.ndarray, position: np.ndarray) -> list:
@@ -38,7 +37,7 @@ def scenes(path: str, count: int) -> dict:
     """Our sampler's scenes as plain numbers. BlenderProc keeps the first one's meshes and textures throughout."""
     scenario = Scenario.load(path).resolved()
     assets = gather(scenario, None)
-    made = [Plan(scenario, assets, Cast(scenario, assets), index).scene() for index in range(count)]
+    made = [Sampler(scenario, assets).plan(index).scene() for index in range(count)]
     facts, first = [library.model(keys[0]).facts for keys in assets.models], made[0].clutter
     meshes = [shape(kind, SIDES[0]) for kind in first.kinds]
     return {

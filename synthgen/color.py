@@ -34,6 +34,11 @@ def from_hsv(hue: ArrayLike, saturation: ArrayLike, value: ArrayLike) -> np.ndar
     return v * (1 - s * np.clip(np.minimum(k, 4 - k), 0, 1))
 
 
+def hue_weights(degrees: ArrayLike) -> np.ndarray:
+    """A turn about the grey axis, as the weights of rgb, gbr and brg."""
+    return (1 + 2 * np.cos(np.radians(degrees)[..., None] + np.array([0, 2, -2]) * np.pi / 3)) / 3
+
+
 @cache
 def decoding_table() -> np.ndarray:
     """16-bit linear light for each sRGB byte."""

@@ -28,10 +28,21 @@ def uniform(rng: np.random.Generator, count: int) -> np.ndarray:
     return from_quaternions(rng.standard_normal((count, 4)))
 
 
-def stand_up(up: str) -> np.ndarray:
-    """The turn that takes a file's up axis to +z."""
+def stand_up(up: str, front: str | None = None) -> np.ndarray:
+    """The turn that takes a file's up axis to +z, and its front to -y."""
+    if front:
+        z, y = (np.eye(3)["xyz".index(name[-1])] * (-1) ** name.startswith("-") for name in (up, front))
+        return np.stack([np.cross(-y, z), -y, z])
     axis, degrees = {"z": (0, 0), "-z": (0, 180), "y": (0, 90), "-y": (0, -90), "x": (1, -90), "-x": (1, 90)}[up]
     return about(axis, degrees).round()
+
+
+def between(start: np.ndarray, end: np.ndarray) -> np.ndarray:
+    """The shortest turn from one unit vector to another."""
+    quaternion = np.append(np.cross(start, end), 1 + start @ end)
+    if quaternion[3] < 1e-9:  # opposite: half a turn about anything square to them
+        quaternion = np.append(np.cross(start, np.eye(3)[np.abs(start).argmin()]), 0)
+    return from_quaternions(quaternion)
 
 
 def world_to_camera(elevation: float) -> np.ndarray:

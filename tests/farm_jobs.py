@@ -81,12 +81,11 @@ def unbroken(tiny):
 
 def unlucky_blender(folder, scenario, harm, frames, once):
     from synthgen.run.gather import gather
-    from synthgen.sampling.objects import Cast
-    from synthgen.sampling.sampler import Plan
+    from synthgen.sampling.sampler import Sampler
 
     loaded = synthgen.Scenario.load(scenario).resolved()
     assets = gather(loaded, None)
-    seeds = [Plan(loaded, assets, Cast(loaded, assets), frame).scene().seed for frame in frames]
+    seeds = [Sampler(loaded, assets).plan(frame).scene().seed for frame in frames]
     words = {"python": sys.executable, "seeds": seeds, "once": once, "mark": str(folder / "harmed")}
     (path := folder / "blender").write_text(UNLUCKY.format(harm=HARMS[harm], **words))
     path.chmod(0o755)

@@ -3,14 +3,15 @@
 import hashlib
 import os
 from array import array
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 
-from synthgen.assets import cache, images
-from synthgen.assets.builtin import textures, waste
+from synthgen.assets import cache, crushing, images
+from synthgen.assets.builtin import textures, things, waste
 from synthgen.assets.model import Model
 from synthgen.blender.drawing import TILE
 from synthgen.errors import InputError
@@ -37,12 +38,12 @@ def best_formats(names: list[str]) -> list[str]:
 class ImageFiles:
     """A list of image files, packed so that a huge folder takes little memory."""
 
-    def __init__(self, sources: list[str]) -> None:
+    def __init__(self, sources: list[str], suffixes: Collection[str] = IMAGE_SUFFIXES) -> None:
         self._folders: dict[str, int] = {}
         self._names, self._rows = bytearray(), array("I")  # a row: the folder's number, and where the name ends
         summary = hashlib.sha256()
         for source in sources:
-            for path in matches(source, IMAGE_SUFFIXES):
+            for path in matches(source, suffixes):
                 folder, _, name = path.rpartition("/")
                 self._names += os.fsencode(name)
                 self._rows.extend([self._folders.setdefault(folder, len(self._folders)), len(self._names)])
@@ -71,15 +72,34 @@ class Library:
 
     models: list[list[str]]  # for each class: keys of the cache, and names of built-ins
     files: dict[str, str]  # the file behind each key of the cache
-    background: ImageFiles | None  # photos, or the clutter's textures
-    occluders: ImageFiles | None
+    images: dict[tuple[str, ...], ImageFiles]  # by the paths that the scenario gives
+    distractors: dict[tuple[str, ...], list[str]]  # likewise: as `models`
+
+    @property
+    def digests(self) -> list[str]:
+        """Of each set of images."""
+        return [files.digest for files in self.images.values()]
+
+    def pictures(self, sources: list[str] | str) -> ImageFiles | None:
+        """None for `builtin` and `none`."""
+        return None if isinstance(sources, str) else self.images[tuple(sources)]
 
 
-@lru_cache(maxsize=384)
 def model(key: str) -> Model:
-    """A cached model, or a built-in's variant, as in `builtin:aerosol:17`."""
-    if not key.startswith(BUILTIN):
-        return cache.load(key)
+    """A cached model, or a built-in's variant, as in `builtin:aerosol:17`; either may be crushed."""
+    if key.startswith(things.PREFIX):
+        return things.make(int(key.removeprefix(things.PREFIX)))
+    return _made(key) if key.startswith(BUILTIN) or crushing.MARK in key else _stored(key)
+
+
+_stored = lru_cache(maxsize=384)(cache.load)
+
+
+@lru_cache(maxsize=256)  # each is drawn in one image, which seldom has more
+def _made(key: str) -> Model:
+    intact, damage = crushing.split(key)
+    if damage:
+        return crushing.crush(key, model(intact), damage)
     name, variant = key.removeprefix(BUILTIN).split(":")
     return waste.make(key, name, int(variant))
 

@@ -3,14 +3,17 @@
 import itertools
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
+from synthgen.assets.geometry import face_normals
 from synthgen.blender.drawing import Material, Mesh
+from synthgen.color import to_linear
 
 LEAST_TEXTURE = 32
 MOST_TEXTURE = 2048
+SAMPLES = 2000
 # The error on screen that a level of detail may have. Measured on scans, an outline moves by a tenth of it on average
 # and by about half of it at worst.
 PIXEL_ERROR = 0.5
@@ -75,3 +78,37 @@ class Model:
     def outline(self) -> dict[str, np.ndarray]:
         """A light mesh without what is cut away (`points`, `triangles`), and the outermost points (`rim`)."""
         return self.read("outline")
+
+    @cached_property
+    def samples(self) -> np.ndarray:
+        return spread(self.outline["points"][self.outline["triangles"]])
+
+    @cached_property
+    def opacity(self) -> float:
+        """Roughly: the share of the triangles' light that is not let through."""
+        clear = [material.transmission for material in self.facts.materials]
+        return 1 - float(np.average(clear, weights=self.facts.levels[-1].triangles))
+
+    @cached_property
+    def color(self) -> np.ndarray:
+        """The mean colour of its largest part."""
+        level = len(self.facts.levels) - 1
+        part = int(np.argmax(self.facts.levels[level].triangles))
+        material, colors = self.facts.materials[part], self.mesh(level, part).colors
+        color = np.array(material.color, float) * (1 if colors is None else colors.mean(0))
+        if material.texture:
+            color *= to_linear(self.texture(material.texture, LEAST_TEXTURE)[..., :3] / 255).mean((0, 1))
+        return color
+
+
+def spread(corners: np.ndarray) -> np.ndarray:
+    """Points spread evenly over (n, 3, 3) triangles, in no order."""
+    areas = np.cumsum(np.sqrt((face_normals(corners) ** 2).sum(1)))
+    shares, weights = _lots()
+    return (weights[:, None] @ corners[np.searchsorted(areas, shares * areas[-1]).clip(0, len(areas) - 1)])[:, 0]
+
+
+@cache
+def _lots() -> tuple[np.ndarray, np.ndarray]:
+    rng = np.random.default_rng(0)
+    return (rng.permutation(SAMPLES) + 0.5) / SAMPLES, rng.dirichlet((1, 1, 1), SAMPLES).astype(np.float32)

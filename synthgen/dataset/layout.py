@@ -42,6 +42,7 @@ class ObjectRecord(TypedDict):
     in_frame: float  # the share of the whole outline that lies in the frame
     whole_box: NotRequired[list[float]]  # with `labels.amodal`; it may reach beyond the frame
     pose: Pose
+    crush: NotRequired[float]  # how hard it was crushed; the pose is then that of the shape before
 
 
 class Rejection(TypedDict):

@@ -188,9 +188,11 @@ class Writer:
 
 def without_paths(value: Any) -> Any:
     """A scenario's keys but those that name files, which count by their content."""
+    if isinstance(value, list):
+        return [without_paths(inner) for inner in value]
     if not isinstance(value, dict):
         return value
-    paths = {key for key in ("models", "images", "textures") if isinstance(value.get(key), list)}
+    paths = {key for key in ("models", "images", "textures", "environment") if isinstance(value.get(key), list)}
     return {key: without_paths(inner) for key, inner in value.items() if key not in paths}
 
 

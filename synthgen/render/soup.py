@@ -1,10 +1,13 @@
 """Shapes merged into one mesh."""
 
+from functools import cache
+
 import numpy as np
 
 from synthgen.assets.builtin.shapes import shape
-from synthgen.assets.geometry import runs, unit
+from synthgen.assets.geometry import distinct, runs, unit
 from synthgen.blender.drawing import Soup
+from synthgen.color import hue_weights
 from synthgen.scene import Camera, Shapes
 
 SIDES = np.array([8, 12, 20, 32])
@@ -13,11 +16,11 @@ RADII = [45, 90, 200]  # pixels, from which a shape takes the next number of sid
 
 def merge(shapes: Shapes, slots: np.ndarray, camera: Camera) -> Soup:
     """`slots` says where the server holds each shape's texture."""
-    radii = shapes.scales.max(1) / shapes.positions[:, 2] * camera.focal
+    radii = shapes.scales.max(1) * camera.focal / np.maximum(shapes.positions[:, 2], 1e-9)
     groups = shapes.kinds * 100 + SIDES[np.digitize(radii, RADII)]
     turns = shapes.rotations.swapaxes(1, 2).astype(np.float32)
     scales, centres = shapes.scales.astype(np.float32)[..., None], shapes.positions.astype(np.float32)[:, None]
-    positions, normals, uvs, triangles, owners = [], [], [], [], []
+    positions, normals, uvs, triangles, owners, marks = [], [], [], [], [], []
     firsts, counts = np.empty(len(shapes), int), np.empty(len(shapes), int)  # each shape's triangles
     vertices = faces = 0
     for group in np.unique(groups).tolist():
@@ -26,6 +29,7 @@ def merge(shapes: Shapes, slots: np.ndarray, camera: Camera) -> Soup:
         normals.append((mesh.normals @ (turns[rows] / scales[rows])).reshape(-1, 3))
         uvs.append(np.tile(mesh.uvs, (len(rows), 1)))
         owners.append(np.repeat(rows.astype(np.int32), len(mesh.positions)))
+        marks.append((rows[:, None] * 37 + _faces(group)).astype(np.uint8).ravel())
         starts = (vertices + np.arange(len(rows)) * len(mesh.positions)).astype(np.int32)
         triangles.append((mesh.triangles + starts[:, None, None]).reshape(-1, 3))
         firsts[rows], counts[rows] = faces + np.arange(len(rows)) * len(mesh.triangles), len(mesh.triangles)
@@ -39,11 +43,19 @@ def merge(shapes: Shapes, slots: np.ndarray, camera: Camera) -> Soup:
         uvs=np.concatenate(uvs),
         triangles=np.concatenate(triangles).take(firsts[order][run] + step, 0),
         shapes=np.concatenate(owners),
+        faces=np.concatenate(marks),
         colors=np.column_stack([shapes.colors * ~textured, shapes.roughness]).astype(np.float32),
-        mixes=np.column_stack([hue_weights(shapes.hues) * textured, slots]).astype(np.float32),
+        mixes=np.column_stack(
+            [hue_weights(shapes.hues) * shapes.colors.max(1, keepdims=True) * textured, slots]
+        ).astype(np.float32),
     )
 
 
-def hue_weights(degrees: np.ndarray) -> np.ndarray:
-    """A turn about the grey axis, as the weights of rgb, gbr and brg."""
-    return (1 + 2 * np.cos(np.radians(degrees)[:, None] + np.array([0, 2, -2]) * np.pi / 3)) / 3
+@cache
+def _faces(group: int) -> np.ndarray:
+    """For each vertex, the number of its flat face, or on a curved surface, of its piece of the texture."""
+    mesh = shape(*divmod(group, 100))
+    numbers = np.arange(len(mesh.positions))
+    while (numbers[mesh.triangles] != (least := numbers[mesh.triangles].min(1, keepdims=True))).any():
+        np.minimum.at(numbers, mesh.triangles, least)
+    return distinct(numbers)[1]

@@ -2,27 +2,29 @@
 
 import logging
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from os.path import commonprefix
 from pathlib import Path
 
 from tqdm import tqdm
 
-from synthgen.assets import cache, images, mnist, pools
+from synthgen.assets import cache, environments, images, mnist, pools
 from synthgen.assets.library import ImageFiles, Library, model_files
 from synthgen.assets.model import Model
 from synthgen.errors import InputError
+from synthgen.files import IMAGE_SUFFIXES
 from synthgen.run import worker
 from synthgen.run.pool import Pool, default_size
 from synthgen.sampling.digits import DigitSampler
-from synthgen.spec import ClutterBackground, ImagesBackground, Scenario
-from synthgen.spec.base import BUILTIN
+from synthgen.spec import Objects, Scenario, Setup
+from synthgen.spec.base import BUILTIN, HDRI_SUFFIXES
 from synthgen.spec.digits import DigitsScenario, PoolBackground
 from synthgen.spec.objects import METRES
 
 log = logging.getLogger("synthgen")
 PREPARING_BYTES = 3 * 2**30  # what the largest models need
 SAME_SHAPE = 5e-4
+MOST_HDRIS = 4  # they have to be read whole
 MOST_OPENED = 2000  # a larger folder's images are first opened when they are drawn
 
 
@@ -38,26 +40,53 @@ def gather(
     """Reports every problem at once. `thorough` opens all of a huge folder's images; `strict` checks the classes."""
     if isinstance(scenario, DigitsScenario):
         return _digits(scenario, thorough)
+    setups = scenario.resolved().mix
     sources = [model_files(spec.models) for spec in scenario.classes.values()]
-    paths = list(dict.fromkeys(name for names in sources for name in names if not name.startswith(BUILTIN)))
-    models, problems = prepare(paths, blender, workers, progress)
+    others = {tuple(given): model_files(given) for setup in setups if (given := setup.occluders.models)}
+    named = dict.fromkeys(name for names in (*sources, *others.values()) for name in names)
+    models, problems = prepare([name for name in named if not name.startswith(BUILTIN)], blender, workers, progress)
     readable = [[path for path in names if path in models] for names in sources]
     problems += _incomplete(scenario, readable, models)
-    problems += [*_unitless(scenario, readable, models), *_twins(scenario, readable, models)] if strict else []
-    look = scenario.background
-    textures = look.textures if isinstance(look, ClutterBackground) else None
-    background = _images(look.images if isinstance(look, ImagesBackground) else textures)
-    occluders = _images(scenario.occluders.textures)
-    for files in (background, occluders):
-        if files is not None and (thorough or len(files) <= MOST_OPENED):
-            problems += filter(None, (images.problem(files[i]) for i in range(len(files))))
+    problems += _labelled_distractors(sources, others.values(), models)
+    for objects in {repr(setup.objects): setup.objects for setup in setups if strict}.values():
+        problems += [*_unitless(scenario, objects, readable, models), *_twins(scenario, objects, readable, models)]
+    pictures, faults = _pictures(setups, thorough)
+    problems += faults
     if problems:
         raise InputError("\n".join(dict.fromkeys(problems)))
     for path, model in models.items():
         for warning in [*model.facts.warnings, *(f"{name} is missing" for name in model.facts.missing)]:
             log.warning("warning: %s: %s", path, warning)
-    keys = [[models[name].key if name in models else name for name in names] for names in sources]
-    return Library(keys, _short_names({model.key: path for path, model in models.items()}), background, occluders)
+
+    def keys(names: list[str]) -> list[str]:
+        return [models[name].key if name in models else name for name in names]
+
+    files = _short_names({model.key: path for path, model in models.items()})
+    return Library(list(map(keys, sources)), files, pictures, {given: keys(names) for given, names in others.items()})
+
+
+def _pictures(setups: list[Setup], thorough: bool) -> tuple[dict[tuple[str, ...], ImageFiles], list[str]]:
+    """The photos, textures and HDRIs, and what is wrong with any."""
+    wanted = {}
+    for setup in setups:
+        photos = getattr(setup.background, "images", getattr(setup.background, "textures", "none"))
+        for sources, hdri in ((photos, False), (setup.occluders.textures, False), (setup.lighting.environment, True)):
+            wanted |= {} if isinstance(sources, str) else {tuple(sources): hdri}
+    found, problems = {}, []
+    for sources, hdri in wanted.items():
+        found[sources] = files = ImageFiles(list(sources), HDRI_SUFFIXES if hdri else IMAGE_SUFFIXES)
+        if thorough or len(files) <= (MOST_HDRIS if hdri else MOST_OPENED):
+            problems += filter(None, ((environments if hdri else images).problem(files[i]) for i in range(len(files))))
+    return found, problems
+
+
+def _labelled_distractors(
+    sources: list[list[str]], others: Iterable[list[str]], models: dict[str, Model]
+) -> Iterator[str]:
+    labelled = {models[name].key if name in models else name for names in sources for name in names}
+    for name in (name for names in others for name in names):
+        if (models[name].key if name in models else name) in labelled:
+            yield f"{name}: is both an occluder and a class's model, so it would be in the picture without a label"
 
 
 def _digits(scenario: DigitsScenario, thorough: bool) -> mnist.DigitLibrary:
@@ -69,7 +98,7 @@ def _digits(scenario: DigitsScenario, thorough: bool) -> mnist.DigitLibrary:
     opened = photos if files is not None and (thorough or len(photos) <= MOST_OPENED) else []
     if problems := list(filter(None, map(images.problem, opened))):
         raise InputError("\n".join(problems))
-    assets = mnist.DigitLibrary([], {digest: "mnist"}, files, None, pixels, labels, photos)
+    assets = mnist.DigitLibrary([], {digest: "mnist"}, {(): files} if files else {}, {}, pixels, labels, photos)
     DigitSampler(scenario, assets)  # refuses a digit that cannot fit, before any Blender starts
     return assets
 
@@ -120,18 +149,20 @@ def _incomplete(scenario: Scenario, sources: list[list[str]], models: dict[str, 
                 )
 
 
-def _unitless(scenario: Scenario, sources: list[list[str]], models: dict[str, Model]) -> Iterator[str]:
+def _unitless(
+    scenario: Scenario, objects: Objects, sources: list[list[str]], models: dict[str, Model]
+) -> Iterator[str]:
     for (name, spec), paths in zip(scenario.classes.items(), sources):
-        if spec.placement(scenario.objects).scale == "physical" and not spec.units:
+        if spec.placement(objects).scale == "physical" and not spec.units:
             for path in (path for path in paths if not models[path].facts.metres):
                 yield f"{path}: physical scale needs its unit; give the class {name!r} `units`, such as mm"
 
 
-def _twins(scenario: Scenario, sources: list[list[str]], models: dict[str, Model]) -> Iterator[str]:
+def _twins(scenario: Scenario, objects: Objects, sources: list[list[str]], models: dict[str, Model]) -> Iterator[str]:
     """Classes whose models differ only in size look the same once each is scaled to a share of the image."""
     seen: dict[str, list[tuple[str, str, float]]] = {}
     for (name, spec), paths in zip(scenario.classes.items(), sources):
-        rule = spec.placement(scenario.objects)
+        rule = spec.placement(objects)
         for path in paths:
             facts = models[path].facts
             size = facts.radius * (METRES[spec.units] if spec.units else facts.metres or 1)

@@ -131,7 +131,7 @@ def _data_yaml(scenario: Scenario, count: int) -> bytes:
 def _manifest(scenario: Scenario, assets: Library, engine: str, blender: str) -> Manifest:
     resolved = scenario.model_dump(mode="json", exclude={"count", "engine"})
     hashes = {name: key for key, name in assets.files.items()}
-    hashes |= {role: files.digest for role in ("background", "occluders") if (files := getattr(assets, role))}
+    hashes |= {f"image set {number}": digest for number, digest in enumerate(assets.digests, 1)}
     # Files count by their content, so that a scenario and its models may move, or be mounted elsewhere on a farm.
     decisive = [sampler.VERSION, engine, writing.without_paths(resolved), assets.models, sorted(hashes.values())]
     return Manifest(

@@ -42,15 +42,17 @@ class Cargo:
 
     def __init__(self, assets: Library) -> None:
         self._images: dict[Entry, Path] = {}
-        keys = {key for keys in assets.models for key in keys if not key.startswith(BUILTIN)}
+        lists = [*assets.models, *assets.distractors.values()]
+        keys = {key for keys in lists for key in keys if not key.startswith(BUILTIN)}
         self._models = [cache._entry("models", key) for key in keys]
         shipped: dict[str, Any] = {}
         if isinstance(assets, DigitLibrary):  # it uses only those that were chosen from its folder
             shipped["photos"] = ShippedImages([self._add(path) for path in assets.photos])
         else:
-            for role in ("background", "occluders"):
-                if images := getattr(assets, role):
-                    shipped[role] = ShippedImages([self._add(images[i]) for i in range(len(images))], images.digest)
+            shipped["images"] = {
+                sources: ShippedImages([self._add(images[i]) for i in range(len(images))], images.digest)
+                for sources, images in assets.images.items()
+            }
         self.assets = replace(assets, **shipped)
 
     def _add(self, source: str) -> str:

@@ -18,8 +18,7 @@ from synthgen.frame import Frame
 from synthgen.labels.measure import measure
 from synthgen.render.renderer import Renderer
 from synthgen.run.digits import DigitStudio
-from synthgen.sampling.objects import Cast
-from synthgen.sampling.sampler import Plan
+from synthgen.sampling.sampler import Plan, Sampler
 from synthgen.sampling.streams import Streams
 from synthgen.scene import Scene
 from synthgen.spec import Scenario
@@ -29,11 +28,17 @@ from synthgen.spec.distributions import draw_whole
 SPARE_ATTEMPTS = 3  # for an object that the image may do without
 MOST_ATTEMPTS = 60
 
+Settled = tuple[Scene, Frame, Annotations, list[Rejection]]
+
+
+class CannotFit(InputError):
+    """An object that the image must have is unfit wherever it goes."""
+
 
 class Studio:
     def __init__(self, scenario: Scenario, assets: Library, server: Server) -> None:
         self.scenario, self.assets = scenario, assets
-        self.cast = Cast(scenario, assets)
+        self.sampler, self.names = Sampler(scenario, assets), list(scenario.classes)
         self.renderer = Renderer(server, scenario.cycles)
         self.digits = None
         if isinstance(scenario, DigitsScenario) and isinstance(assets, DigitLibrary):
@@ -47,10 +52,9 @@ class Studio:
     def sample(self, index: int, fingerprint: str = "") -> Sample:
         if self.digits:
             return self.digits.sample(index, fingerprint)
-        plan = Plan(self.scenario, self.assets, self.cast, index)
-        scene, draft, labels, rejected = self._settle(plan)
+        plan, (scene, draft, labels, rejected) = self._first_that_fits(index)
         frame = self.renderer.finish(draft)
-        image, done = effects.apply(frame.color, self.scenario.effects, partial(plan.streams, "effects"))
+        image, done = effects.apply(frame.color, plan.setup.effects, partial(plan.streams, "effects"))
         record = Record(
             index=index,
             split=plan.split,
@@ -64,27 +68,40 @@ class Studio:
             objects=records.objects(scene, frame, labels, self.assets.files, self.scenario.labels.amodal),
         )
         boxes = labels.boxes.astype(np.float32)
-        return Sample(image, boxes, labels.class_ids, self.cast.names, index, plan.split, record, frame.depth)
+        return Sample(image, boxes, labels.class_ids, self.names, index, plan.split, record, frame.depth)
 
-    def _settle(self, plan: Plan) -> tuple[Scene, Frame, Annotations, list[Rejection]]:
+    def _first_that_fits(self, index: int) -> tuple[Plan, Settled]:
+        errors = []
+        for plan in self.sampler.plans(index):
+            try:
+                return plan, self._settle(plan)
+            except CannotFit as error:
+                errors.append(InputError(str(error)))
+        raise errors[0]
+
+    def _settle(self, plan: Plan) -> Settled:
         """Render until every object in the picture is fit to label, so that none is ever there without a label."""
         attempts, rejected = dict.fromkeys(range(len(plan.slots)), 0), []
         while True:
             scene = plan.scene(attempts)
-            frame = self.renderer.draft(scene, self.scenario.labels.depth)
-            labels = measure(scene, frame)
-            faults = [(one, fault) for row, one in enumerate(scene.objects) if (fault := self._fault(labels, row))]
+            faults = dict.fromkeys(sorted(attempts.keys() - {one.slot for one in scene.objects}), "without room")
             if not faults:
-                return scene, frame, labels, rejected
-            for one, fault in faults:
-                needed = plan.slots[one.slot].needed
-                if needed and one.attempt + 1 >= MOST_ATTEMPTS:
-                    raise self._cannot_fit(plan, one.class_id, fault)
-                attempts[one.slot] += 1
-                if not needed and attempts[one.slot] >= SPARE_ATTEMPTS:
-                    del attempts[one.slot]
-                outcome = "placed again" if one.slot in attempts else "removed"
-                rejected.append(Rejection(class_id=one.class_id, reason=fault, outcome=outcome))
+                frame = self.renderer.draft(scene, self.scenario.labels.depth)
+                labels = measure(scene, frame)
+                faults = {
+                    one.slot: fault for row, one in enumerate(scene.objects) if (fault := self._fault(labels, row))
+                }
+                if not faults:
+                    return scene, frame, labels, rejected
+            for number, fault in faults.items():
+                slot = plan.slots[number]
+                attempts[number] += 1
+                if slot.needed and attempts[number] >= MOST_ATTEMPTS:
+                    raise self._cannot_fit(plan, slot.class_id, fault)
+                if not slot.needed and attempts[number] >= SPARE_ATTEMPTS:
+                    del attempts[number]
+                outcome = "placed again" if number in attempts else "removed"
+                rejected.append(Rejection(class_id=slot.class_id, reason=fault, outcome=outcome))
 
     def _fault(self, labels: Annotations, row: int) -> str | None:
         rules = self.scenario.labels
@@ -96,11 +113,11 @@ class Studio:
             return f"hidden: {labels.visible[row]:.0%} of it shows, in {labels.pixels[row]} pixels"
         return None
 
-    def _cannot_fit(self, plan: Plan, class_id: int, fault: str) -> InputError:
+    def _cannot_fit(self, plan: Plan, class_id: int, fault: str) -> CannotFit:
         source = self.scenario.files[0] if self.scenario.files else "the scenario"
-        return InputError(
+        return CannotFit(
             f"{source}: the {len(plan.slots)} objects of image {plan.streams.index} cannot fit. After {MOST_ATTEMPTS} "
-            f"attempts, one of class {self.cast.names[class_id]!r} is still {fault}. Change `objects.count`, "
+            f"attempts, one of class {self.names[class_id]!r} is still {fault}. Change `objects.count`, "
             "`objects.size` (at physical scale, `camera.distance`) or `occluders`, or lower `labels.min_visible` or "
             "`labels.min_pixels`"
         )

@@ -8,7 +8,7 @@ classes:
 count: 5000
 splits: {train: 0.6, val: 0.2, test: 0.2}
 image: {width: 640, height: 640}
-objects: {count: [1, 2], classes: one, rotation: euler, size: 0.45, depth: 1}
+objects: {count: [1, 2], classes: one, rotation: euler, size: 0.45, depth: 1, crush: 0, dirt: 0}
 camera: {fov: 60, elevation: 0}
 background: {kind: sky}
 lighting: {count: 1, azimuth: 30, elevation: 50, color: [1, 0.96, 0.84], intensity: 1, ambient: 0.35}

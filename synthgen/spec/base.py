@@ -12,6 +12,7 @@ from synthgen.spec.text import Text
 
 BUILTIN = "builtin:"
 BUILTIN_MODELS = ("plastic_bottle", "aerosol", "coloured_glass", "hard_plastic")
+HDRI_SUFFIXES = (".hdr", ".exr")
 # Best first: of files that differ only in suffix, a folder gives the one that keeps most of the model's looks.
 MODEL_SUFFIXES = (
     *(".glb", ".gltf", ".blend", ".usdz", ".usdc", ".usda", ".usd", ".obj", ".fbx", ".dae"),
@@ -74,13 +75,14 @@ def _images(value: Any) -> list[str]:
     return [_source(one, files.IMAGE_SUFFIXES, "images") for one in _several(value)]
 
 
-def _textures(value: Any) -> Any:
+def _optional(value: Any, suffixes: Collection[str], what: str) -> Any:
     if value in (None, False, "none"):
         return "none"
-    return "builtin" if value == "builtin" else _images(value)
+    return "builtin" if value == "builtin" else [_source(one, suffixes, what) for one in _several(value)]
 
 
 _PATHS = WithJsonSchema({"anyOf": [{"type": "string"}, {"type": "array", "items": {"type": "string"}}]})
 Models = Annotated[Any, PlainValidator(lambda value: [_model(one) for one in _several(value)]), _PATHS]
 Images = Annotated[Any, PlainValidator(_images), _PATHS]
-Textures = Annotated[Any, PlainValidator(_textures), _PATHS]
+Textures = Annotated[Any, PlainValidator(lambda value: _optional(value, files.IMAGE_SUFFIXES, "images")), _PATHS]
+Environments = Annotated[Any, PlainValidator(lambda value: _optional(value, HDRI_SUFFIXES, "HDRIs")), _PATHS]

@@ -7,9 +7,10 @@ import numpy as np
 from pydantic import BeforeValidator, Field, PlainValidator, TypeAdapter, WithJsonSchema, model_validator
 
 from synthgen.spec.base import Images, Spec
+from synthgen.spec.effects import Effect
 from synthgen.spec.objects import ObjectClass
 from synthgen.spec.scenario import MAX_IMAGES, Augment, Image, Scenario, Splits
-from synthgen.spec.surroundings import ColorBackground, Effect
+from synthgen.spec.surroundings import ColorBackground
 from synthgen.spec.text import Text
 
 POOLS = ("A", "B", "C", "D", "E", "rest")

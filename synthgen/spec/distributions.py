@@ -129,6 +129,15 @@ def draw_whole(number: Number, rng: np.random.Generator) -> int:
     return round(draw(number, rng))
 
 
+def lowest(number: Number) -> float:
+    """The least that is at all likely to be drawn."""
+    if not isinstance(number, dict):
+        return float(np.min(number))
+    if "normal" in number:
+        return max(number["normal"]["mean"] - 3 * number["normal"]["sd"], number["normal"]["min"])
+    return min(number.get("choice") or number["log_uniform"])
+
+
 def fewest(number: Number, drawn: int) -> int:
     """How far a drawn count may fall and still be one that the user asked for."""
     if isinstance(number, list | tuple):

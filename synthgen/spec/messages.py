@@ -27,7 +27,7 @@ def _line(problem: Any, data: Any, root: type[BaseModel], path: Path) -> str:
     models = [root]  # those that may own the key in hand
     owner = root
     for place, step in enumerate(problem["loc"]):
-        tagged = [model for model in models if "kind" in model.model_fields and _kind(model) == step]
+        tagged = [model for model in models if "kind" in model.model_fields and step in _kinds(model)]
         if tagged and len(models) > 1:  # pydantic names the member of a union that it tried
             models = tagged
             continue
@@ -77,7 +77,7 @@ def _unknown(key: str, owner: type[BaseModel], root: type[BaseModel]) -> str:
     nearest = difflib.get_close_matches(key.lower(), valid, 1, 0)[0]
     cause = f"unknown key; the nearest is `{nearest}`"
     homes = [
-        f"`{name}.{key}`" + (f" with `kind: {_kind(model)}`" if "kind" in model.model_fields else "")
+        f"`{name}.{key}`" + (f" with `kind: {_kinds(model)[0]}`" if "kind" in model.model_fields else "")
         for name, field in root.model_fields.items()
         for model in _models_in(field.annotation)
         if key in model.model_fields and name != "classes"
@@ -85,8 +85,8 @@ def _unknown(key: str, owner: type[BaseModel], root: type[BaseModel]) -> str:
     return cause + (f". There is {' and '.join(homes)}" if homes else "") + f". The keys here are {', '.join(valid)}"
 
 
-def _kind(model: type[BaseModel]) -> str:
-    return model.model_fields["kind"].default
+def _kinds(model: type[BaseModel]) -> tuple[str, ...]:
+    return typing.get_args(model.model_fields["kind"].annotation)
 
 
 def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:

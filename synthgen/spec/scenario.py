@@ -9,20 +9,13 @@ from pydantic import BeforeValidator, Field, PrivateAttr, ValidationError, field
 
 import synthgen
 from synthgen.errors import InputError
-from synthgen.spec import loading, messages
+from synthgen.spec import loading, messages, recipe
 from synthgen.spec.base import BUILTIN, Spec
-from synthgen.spec.distributions import Number, Within
+from synthgen.spec.distributions import Number, Within, lowest
+from synthgen.spec.effects import Effect
 from synthgen.spec.objects import ObjectClass, Objects
-from synthgen.spec.surroundings import (
-    Background,
-    Blur,
-    Camera,
-    ClutterBackground,
-    Effect,
-    Lighting,
-    Noise,
-    Occluders,
-)
+from synthgen.spec.recipe import Setup
+from synthgen.spec.surroundings import Background, Camera, ClutterBackground, Lighting, Occluders
 
 MAX_IMAGES = 100_000_000
 MAX_SIDE = 4096
@@ -93,15 +86,18 @@ class Scenario(Spec):
     splits: Splits = Field(default_factory=lambda: Splits(train=0.8, val=0.1, test=0.1))
     image: Image = Field(default_factory=Image)
     objects: Objects = Field(default_factory=Objects)
-    background: Background = Field(default_factory=ClutterBackground)
+    background: Background = Field(
+        default_factory=ClutterBackground, description="Unset, and with no `mix`, the default recipe mixes several."
+    )
     occluders: Occluders = Field(default_factory=Occluders)
     lighting: Lighting = Field(default_factory=Lighting)
     camera: Camera = Field(default_factory=Camera)
     effects: list[Effect] = Field(
-        default_factory=lambda: [Blur(probability=0.5), Noise(probability=0.5)],
+        default_factory=recipe.default_effects,
         max_length=100,
-        description="Applied in order. Unset, blur and noise, each on half of the images.",
+        description="Applied in order. Unset, each kind on some of the images.",
     )
+    mix: list[Setup] = Field(default_factory=list, max_length=100, description="Set-ups, of which each image has one.")
     labels: Labels = Field(default_factory=Labels)
     augment: Augment = Field(default_factory=Augment)
     engine: Engine = Field("auto", description="`auto` takes `raster`, or `cycles` where there is no OpenGL.")
@@ -153,24 +149,20 @@ class Scenario(Spec):
         return copy
 
     def resolved(self) -> Self:
-        """A copy in which the defaults that depend on other keys are written out."""
+        """A copy with the defaults that depend on other keys written out, and each set-up whole in `mix`."""
         copy = self.model_copy(deep=True)
-        if self.background.kind == "color":  # nothing that the user did not ask for may touch that colour
-            if "effects" not in self.model_fields_set:
-                copy.effects = []
-            if "occluders" not in self.model_fields_set and not self.occluders.model_fields_set:
-                copy.occluders.count = 0
-            if "format" not in self.image.model_fields_set:
-                copy.image.format = "png"
-        for look in (copy.background, copy.occluders):
-            if isinstance(look, ClutterBackground | Occluders):
-                look.plain = look.plain_share
+        copy.mix = recipe.setups(self)
+        if "format" not in self.image.model_fields_set and any(one.background.kind == "color" for one in copy.mix):
+            copy.image.format = "png"
+        if "min_visible" not in self.labels.model_fields_set:  # or it would undo the occlusion that was asked for
+            least = min(lowest(one.occluders.visible) for one in copy.mix)
+            copy.labels.min_visible = min(self.labels.min_visible, round(0.75 * least, 4))
         specs = self.classes.values()
         builtin = all(source.startswith(BUILTIN) for spec in specs for source in spec.models)
         allowed = {
             "mirror": builtin,
             "hue": builtin and all(spec.material.color is None for spec in specs),
-            "zoom": all(spec.placement(self.objects).scale == "image" for spec in specs),
+            "zoom": all(spec.placement(one.objects).scale == "image" for spec in specs for one in copy.mix),
         }
         copy.augment = Augment(**allowed | self.augment.model_dump(exclude_none=True))
         return copy

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from synthgen.spec.base import Images, Spec, Textures
+from synthgen.spec.base import Environments, Images, Models, Spec, Textures
 from synthgen.spec.colors import Color
 from synthgen.spec.distributions import Number, Within
 from synthgen.spec.objects import Share, Size, Turn
@@ -64,6 +64,31 @@ class ImagesBackground(Spec):
     )
 
 
+class SurfaceBackground(ShapeLook):
+    """The objects rest on an endless floor, a table, or a conveyor belt."""
+
+    kind: Literal["floor", "table", "belt"] = "floor"
+    hue: Turn = Field({"normal": [0, 40]}, description="Degrees by which each texture is shifted in hue.")
+    count: Annotated[Number, Within(0, 1000, whole=True)] = Field(
+        0, description="Loose shapes that lie about, less those that would touch or hide an object."
+    )
+    litter: Annotated[Number, Within(0, 1000, whole=True)] = Field(
+        {"choice": [0, 0, 0, 3, 10, 40]}, description="Flat scraps, stains and sheets of paper."
+    )
+    width: Annotated[Number, Within(0.05, 10)] = Field(
+        [0.7, 1.1], description="Of a table or belt, as a share of the image's shorter side."
+    )
+    turn: Turn = Field([0, 360], description="Degrees by which it is turned. At 0 a belt runs across the image.")
+
+
+class ShelfBackground(ShapeLook):
+    """The objects stand on shelves, in rows of repeated products that touch, with their fronts outwards."""
+
+    kind: Literal["shelf"] = "shelf"
+    facings: Annotated[Number, Within(1, 100, whole=True)] = Field([1, 4], description="Copies side by side.")
+    turn: Annotated[Number, Within(-60, 60)] = Field([-20, 20], description="Degrees from square to the camera.")
+
+
 def background_kind(keys: dict[str, Any]) -> Any:
     """The kind given, or the one that the keys imply."""
     implied = {"images": "images", "horizon": "sky"} | ({"color": "color"} if len(keys) == 1 else {})
@@ -77,66 +102,76 @@ def _default_kind(value: Any) -> Any:
 
 
 Background = Annotated[
-    ClutterBackground | ColorBackground | SkyBackground | ImagesBackground,
+    ClutterBackground | ColorBackground | SkyBackground | ImagesBackground | SurfaceBackground | ShelfBackground,
     Field(discriminator="kind"),
     BeforeValidator(_default_kind),
 ]
 
 
 class Occluders(ShapeLook):
-    """Unlabelled shapes in front of the objects."""
+    """Unlabelled things among the objects and in front of them."""
 
-    count: Annotated[Number, Within(0, 1000, whole=True)] = Field([0, 5], description="Shapes an image.")
-    size: Size | None = Field(None, description="As `objects.size`. Unset, 0.4 to 1 times an object's.")
-    aimed: Share = Field(0.6, description="The share that are put over an object's edge. The rest lie anywhere.")
+    count: Annotated[Number, Within(0, 1000, whole=True)] = Field([0, 5], description="Things an image.")
+    size: Size | None = Field(None, description="As `objects.size`. Unset, about an object's.")
+    aimed: Share = Field(
+        0.5, description="The share that each hide a part of an object; 1 if you give `visible`. The rest keep clear."
+    )
+    visible: Share = Field([0.35, 0.9], description="The share of an object that shows when something is put over it.")
+    alike: Share = Field(
+        0.7,
+        description="The share that are models, not simple shapes. The built-in ones often take an object's colour. "
+        "Unset, 1 if you give `models`, and 0 if you give the shapes a look.",
+    )
+    models: Models | None = Field(None, description="Your own distractors, as a class's `models`.")
 
 
 class Lighting(Spec):
     """Distant lights, and light from all round. Give constants for a fixed light."""
 
     count: Annotated[Number, Within(0, MAX_LIGHTS, whole=True)] = Field(
-        [1, 2], description="Lights an image. Those after the first are fill: 0.3 times as strong, with no shadow."
+        [1, 3], description="Lights an image. Only the first casts shadows."
     )
     azimuth: Turn = Field([-75, 75], description="Degrees to the right of the camera.")
     elevation: Annotated[Number, Within(-90, 90)] = Field([-10, 70], description="Degrees above the camera.")
     color: Color = Field([[0.85, 1], [0.85, 1], [0.75, 1]], description="Each light's colour.")
     intensity: Annotated[Number, Within(0, 100)] = Field(
-        [0.3, 1.2], description="At 1, a white matt surface that faces a white light is just white."
+        [0.1, 1.1], description="At 1, a white matt surface that faces a white light is just white."
     )
+    fill: Share = Field(0.3, description="The strength of the lights after the first, as a share of `intensity`.")
     ambient: Annotated[Number, Within(0, 100)] = Field(
-        [0.2, 0.7], description="Light from the sky, on the same scale. The ground gives 0.4 times as much."
+        [0.2, 0.8], description="Light from the sky, on the same scale. The ground gives 0.4 times as much."
     )
-    shadows: bool = Field(True, description="Whether the first light casts shadows.")
+    environment: Environments = Field(
+        "builtin",
+        description="How that light is spread: `builtin` rooms and skies, your HDRIs (`.hdr` or `.exr`), or `none` for "
+        "an even sky. Unset, `none` if you give `ambient`.",
+    )
+    shadows: bool = Field(True, description="Whether there are shadows.")
+    softness: Annotated[Number, Within(0, 90)] = Field(
+        {"log_uniform": [2, 50]}, description="Degrees that the first light spans, which softens shadows on a surface."
+    )
+
+
+class Intrinsics(Spec):
+    """A real camera's matrix, as OpenCV's calibration gives it, for an image of this scenario's size."""
+
+    fx: float = Field(gt=1, le=1e6, description="The focal length across, in pixels.")
+    fy: float | None = Field(None, gt=1, le=1e6, description="And down. Unset, `fx`.")
+    cx: float | None = Field(None, ge=0, le=1e4, description="The optical axis's column. Unset, the middle.")
+    cy: float | None = Field(None, ge=0, le=1e4, description="And its row.")
 
 
 class Camera(Spec):
     """A perspective camera."""
 
-    fov: Annotated[Number, Within(1, 120)] = Field([40, 65], description="Degrees across the image's longer side.")
-    elevation: Annotated[Number, Within(-90, 90)] = Field(
-        [5, 65], description="Degrees above the horizon from which upright objects are seen."
+    fov: Annotated[Number, Within(1, 120)] = Field(
+        [40, 65], description="Degrees across the image's longer side. Unset, 50 at physical scale."
     )
-    distance: Annotated[Number, Within(0.001, 10_000)] = Field(1, description="Metres to the objects at depth 1.")
-
-
-class Blur(Spec):
-    """Gaussian blur."""
-
-    kind: Literal["blur"] = "blur"
-    sigma: Annotated[Number, Within(0, 50)] = Field([0.3, 1.3], description="In pixels.")
-    probability: float = Field(1, ge=0, le=1, description="The share of images that get it.")
-
-
-class Noise(Spec):
-    """Gaussian noise, in each channel of each pixel."""
-
-    kind: Literal["noise"] = "noise"
-    sigma: Share = Field([0, 0.03], description="As a share of full brightness.")
-    probability: float = Field(1, ge=0, le=1, description="The share of images that get it.")
-
-
-Effect = Annotated[
-    Blur | Noise,
-    Field(discriminator="kind"),
-    BeforeValidator(lambda value: {"kind": str(value)} if isinstance(value, str) else value),
-]
+    intrinsics: Intrinsics | None = Field(None, description="Replaces `fov`.")
+    elevation: Annotated[Number, Within(-90, 90)] = Field(
+        [5, 80], description="Degrees above the horizon from which upright objects, and surfaces, are seen."
+    )
+    roll: Turn = Field(0, description="Degrees by which the picture is turned clockwise.")
+    distance: Annotated[Number, Within(0.001, 10_000)] = Field(
+        1, description="Metres to the objects at depth 1, or to the surface in the middle of the image."
+    )

@@ -141,7 +141,7 @@ class Planner:
         content = (
             assets.models,
             sorted(assets.files),
-            [each and each.digest for each in (assets.background, assets.occluders)],
+            assets.digests,
         )
         folder = folder_for(self.out, "render", sampler.VERSION, scenario.model_dump(mode="json"), content)
 

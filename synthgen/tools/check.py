@@ -5,13 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from synthgen.assets.library import Library
 from synthgen.blender import client
 from synthgen.errors import BlenderError
 from synthgen.run import crew
 from synthgen.run.gather import gather
-from synthgen.sampling.objects import Cast
-from synthgen.sampling.sampler import Plan, split_counts
+from synthgen.sampling.cast import Cast, choose_setup
+from synthgen.sampling.sampler import Sampler, split_counts
 from synthgen.sampling.streams import Streams
 from synthgen.spec import Scenario
 from synthgen.spec.base import BUILTIN
@@ -55,9 +54,9 @@ def check(scenario: crew.Source, *, blender: str | Path | None = None, progress:
             {split: len(range(turn, count, classes)) for split, count in images.items()} for turn in range(classes)
         ]
         return Checked(images, dict(zip(settled.classes, turns)), dict.fromkeys(settled.classes, 0))
-    cast = Cast(settled, assets)
+    sampler = Sampler(settled, assets)
     for index in range(min(settled.count, SCENES)):
-        Plan(settled, assets, cast, index).scene()
+        sampler.plan(index).scene()
     counts = {split: instances(settled, count) for split, count in images.items()}
     return Checked(
         images,
@@ -71,6 +70,9 @@ def check(scenario: crew.Source, *, blender: str | Path | None = None, progress:
 
 def instances(scenario: Scenario, images: int) -> np.ndarray:
     """How many objects of each class a split of so many images is planned to have."""
-    cast, trials = Cast(scenario, Library([], {}, None, None)), min(images, TRIALS)
-    drawn = [slot.class_id for rank in range(trials) for slot in cast.slots(Streams(scenario.seed, rank), rank)]
+    scenario, trials, drawn = scenario.resolved(), min(images, TRIALS), []
+    casts = [Cast(scenario, setup) for setup in scenario.mix]
+    for rank in range(trials):
+        streams = Streams(scenario.seed, rank)
+        drawn += [slot.class_id for slot in casts[choose_setup(scenario, streams)].slots(streams, rank)]
     return np.bincount(np.array(drawn, int), minlength=len(scenario.classes)) * images / trials

@@ -17,7 +17,7 @@ from synthgen.frame import Frame
 from synthgen.labels import overlay
 from synthgen.run import crew, worker
 from synthgen.run.gather import gather
-from synthgen.sampling.objects import paint
+from synthgen.sampling.cast import paint
 from synthgen.scene import Backdrop, Camera, Instance, Light, Lighting, Paint, Scene
 from synthgen.spec import Scenario
 from synthgen.spec.base import BUILTIN

@@ -9,11 +9,13 @@ from synthgen.assets.geometry import distinct, face_normals, smooth_normals, uni
 from synthgen.assets.parts import Part
 from synthgen.blender.drawing import Mesh
 
-KINDS = ("cube", "cylinder", "sphere", "cone", "capsule", "ring", "prism", "pyramid", "hexagon", "blob")
+KINDS = ("cube", "cylinder", "sphere", "cone", "capsule", "ring", "prism", "pyramid", "hexagon", "blob", "sheet")
+SOLIDS = len(KINDS) - 1
 CUBE_SIDE = 2 / np.sqrt(3)
+EXTENTS = np.array([CUBE_SIDE / 2, *[1] * SOLIDS])[:, None]  # no shape reaches further along an axis
 
 
-def _solid(name: str, sides: int) -> Part:
+def solid(name: str, sides: int) -> Part:
     post = [(0, -1.0), (0.8, -1), (0.8, -1), (0.8, 1), (0.8, 1), (0, 1)]
     point = [(0, -0.6), (1, -0.6), (1, -0.6), (0, 1)]
     ball = arc((0, 0), (1, 1), -90, 90, sides // 2)
@@ -35,10 +37,21 @@ def _solid(name: str, sides: int) -> Part:
     return lathe(profile, sides=sides)
 
 
+def _sheet() -> Mesh:
+    """A square from -1 to 1 that shows a whole texture on each side, so that turning it over mirrors the texture."""
+    square = np.array([[-1, -1, 0], [1, -1, 0], [1, 1, 0], [-1, 1, 0]] * 2, np.float32)
+    normals = np.repeat(np.array([[0, 0, 1], [0, 0, -1]], np.float32), 4, 0)
+    return Mesh(
+        square, normals, np.array([[0, 1, 2], [0, 2, 3], [4, 6, 5], [4, 7, 6]], np.int32), square[:, :2] / 2 + 0.5
+    )
+
+
 @cache
 def shape(kind: int, sides: int) -> Mesh:
     """A closed shape that fits the unit sphere, with `sides` round it if it is curved."""
-    part = _solid(KINDS[kind], sides)
+    if KINDS[kind] == "sheet":
+        return _sheet()
+    part = solid(KINDS[kind], sides)
     points = part.positions / np.linalg.norm(part.positions, axis=1).max()
     corners = points[part.triangles]
     if KINDS[kind] in ("prism", "pyramid", "hexagon") or part.normals is None:

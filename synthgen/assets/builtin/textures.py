@@ -14,7 +14,7 @@ from synthgen.color import from_hsv, to_bytes
 Y, X = np.mgrid[:TILE, :TILE].astype(np.float32) / TILE
 
 
-def _noise(rng: Generator, across: int, down: int | None = None, octaves: int = 1) -> np.ndarray:
+def noise(rng: Generator, across: int, down: int | None = None, octaves: int = 1) -> np.ndarray:
     """Smooth noise round 0, about a unit from trough to crest."""
     total = np.zeros((TILE, TILE), np.float32)
     for octave in range(octaves):
@@ -42,28 +42,28 @@ def _shade(image: np.ndarray, by: np.ndarray) -> np.ndarray:
 def _wood(rng: Generator) -> np.ndarray:
     planks = rng.integers(1, 7)
     plank = (Y * planks).astype(int)
-    rings = (Y * rng.uniform(8, 30) + _noise(rng, 3, 5, 2) * rng.uniform(1, 4) + rng.random(planks)[plank]) % 1
+    rings = (Y * rng.uniform(8, 30) + noise(rng, 3, 5, 2) * rng.uniform(1, 4) + rng.random(planks)[plank]) % 1
     browns = from_hsv(
         rng.uniform(0.04, 0.11),
         rng.uniform(0.25, 0.7) + np.array([0, 0.1]),
         rng.uniform(0.35, 0.9) * np.array([1, 0.7]),
     )
     gaps = (Y * planks % 1 < 0.012 * planks) * (planks > 1)
-    return _shade(_ramp(rings**2, browns), _noise(rng, 8, 160) * 0.25 + rng.normal(0, 0.08, planks)[plank] - 0.6 * gaps)
+    return _shade(_ramp(rings**2, browns), noise(rng, 8, 160) * 0.25 + rng.normal(0, 0.08, planks)[plank] - 0.6 * gaps)
 
 
 def _marble(rng: Generator) -> np.ndarray:
-    veins = np.abs(np.sin((X + Y * rng.random()) * rng.uniform(3, 10) + _noise(rng, 4, octaves=5) * 5)) ** 0.4
+    veins = np.abs(np.sin((X + Y * rng.random()) * rng.uniform(3, 10) + noise(rng, 4, octaves=5) * 5)) ** 0.4
     return _ramp(veins, _colors(rng, 3, 0.2, 0.35))
 
 
 def _granite(rng: Generator) -> np.ndarray:
-    grains = _noise(rng, int(rng.integers(30, 130)), octaves=2) + _noise(rng, 4, octaves=2) * 0.3
+    grains = noise(rng, int(rng.integers(30, 130)), octaves=2) + noise(rng, 4, octaves=2) * 0.3
     return _ramp(grains * 0.8 + 0.5, _colors(rng, 4, 0.15, 0.3))
 
 
 def _concrete(rng: Generator) -> np.ndarray:
-    return _shade(_colors(rng, 1, 0, 0.2), _noise(rng, 3, octaves=4) * 0.25 + _noise(rng, 200) * rng.uniform(0.05, 0.3))
+    return _shade(_colors(rng, 1, 0, 0.2), noise(rng, 3, octaves=4) * 0.25 + noise(rng, 200) * rng.uniform(0.05, 0.3))
 
 
 def _pebbles(rng: Generator) -> np.ndarray:
@@ -71,7 +71,7 @@ def _pebbles(rng: Generator) -> np.ndarray:
     seeds.flat[rng.integers(TILE * TILE, size=(count := int(rng.integers(15, 250))))] = 0
     distance, cell = cv2.distanceTransformWithLabels(seeds, cv2.DIST_L2, 5)
     stones = _colors(rng, count + 1, rng.random() ** 2, rng.uniform(0.2, 1)).take(cell, 0)
-    return _shade(stones, _noise(rng, 100) * 0.2 - (distance * np.sqrt(count) / TILE).clip(0, 0.9) ** 2)
+    return _shade(stones, noise(rng, 100) * 0.2 - (distance * np.sqrt(count) / TILE).clip(0, 0.9) ** 2)
 
 
 def _bricks(rng: Generator) -> np.ndarray:
@@ -81,7 +81,7 @@ def _bricks(rng: Generator) -> np.ndarray:
     face, mortar = _colors(rng, 2, 0.2, 0.7)
     bricks = _shade(face, rng.normal(0, 0.12, (rows, rows + 2))[row, along.astype(int)])
     joints = (Y * rows % 1 < 0.1) | (along % 1 < 0.1 / long)
-    return _shade(np.where(joints[..., None], mortar, bricks), _noise(rng, 40, octaves=2) * 0.2)
+    return _shade(np.where(joints[..., None], mortar, bricks), noise(rng, 40, octaves=2) * 0.2)
 
 
 def _fabric(rng: Generator) -> np.ndarray:
@@ -89,7 +89,7 @@ def _fabric(rng: Generator) -> np.ndarray:
     stripes = colors[bands[(X[0] * len(bands) * rng.integers(1, 4)).astype(int) % len(bands)]]
     threads = rng.uniform(100, 300)
     weave = np.sin(X * threads) * np.sin(Y * threads)
-    return _shade((stripes[None] + stripes[:, None]) / 2, weave * 0.22 + _noise(rng, 6, octaves=2) * 0.2)
+    return _shade((stripes[None] + stripes[:, None]) / 2, weave * 0.22 + noise(rng, 6, octaves=2) * 0.2)
 
 
 def _page(rng: Generator) -> np.ndarray:
@@ -107,12 +107,12 @@ def _packaging(rng: Generator) -> np.ndarray:
 
 
 def _clouds(rng: Generator) -> np.ndarray:
-    return _ramp(_noise(rng, int(rng.integers(2, 12)), octaves=5) + 0.5, _colors(rng, int(rng.integers(2, 6))))
+    return _ramp(noise(rng, int(rng.integers(2, 12)), octaves=5) + 0.5, _colors(rng, int(rng.integers(2, 6))))
 
 
 def _camouflage(rng: Generator) -> np.ndarray:
     return _colors(rng, 4, 0.3).take(
-        ((_noise(rng, int(rng.integers(4, 16)), octaves=3) + 0.5) * 4).astype(int).clip(0, 3), 0
+        ((noise(rng, int(rng.integers(4, 16)), octaves=3) + 0.5) * 4).astype(int).clip(0, 3), 0
     )
 
 
@@ -127,7 +127,7 @@ def _pattern(rng: Generator) -> np.ndarray:
         lambda: (u % 1 < 0.12) | (v % 1 < 0.12),  # a grid
         lambda: np.hypot(X - rng.random(), Y - rng.random()) * repeats % 1 < 0.5,  # rings
     ]
-    return _shade(_colors(rng, 2).take(patterns[rng.integers(6)]().astype(int), 0), _noise(rng, 5, octaves=2) * 0.15)
+    return _shade(_colors(rng, 2).take(patterns[rng.integers(6)]().astype(int), 0), noise(rng, 5, octaves=2) * 0.15)
 
 
 def _heap(rng: Generator) -> np.ndarray:
@@ -154,7 +154,7 @@ def _strands(rng: Generator) -> np.ndarray:
 
 
 def _brushed(rng: Generator) -> np.ndarray:
-    return _shade(_colors(rng, 1, 0, 0.25), _noise(rng, 3, 200) * 0.3 + _noise(rng, 3, 2) * 0.6)
+    return _shade(_colors(rng, 1, 0, 0.25), noise(rng, 3, 200) * 0.3 + noise(rng, 3, 2) * 0.6)
 
 
 FAMILIES = (

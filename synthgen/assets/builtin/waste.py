@@ -7,53 +7,13 @@ import numpy as np
 from numpy.random import Generator
 
 from synthgen import rotations
-from synthgen.assets import prepare
-from synthgen.assets.builtin import print as printing
 from synthgen.assets.builtin.solids import Profile, Section, arc, boxes, lathe, squircle
-from synthgen.assets.model import Facts, Level, Model
-from synthgen.assets.parts import Part
-from synthgen.blender.drawing import CLAMP, REPEAT, Material, Mesh
-from synthgen.color import Rgb, from_hsv, rgb, to_linear
+from synthgen.assets.builtin.workshop import Workshop
+from synthgen.assets.model import Model
+from synthgen.blender.drawing import Material
+from synthgen.color import Rgb
 
-LABEL_SIZE = 256
 STEEL = Material((0.75, 0.75, 0.77), metal=1, roughness=0.3)
-
-
-class _Workshop:
-    """Collects a model's parts and its label."""
-
-    def __init__(self, rng: Generator) -> None:
-        self.rng = rng
-        self.parts: list[Part] = []
-        self.textures: dict[str, np.ndarray] = {}
-
-    def pick(self, *options: float) -> float:
-        return float(self.rng.choice(options))
-
-    def color(self, hue: float, saturation: tuple[float, float], value: tuple[float, float]) -> Rgb:
-        srgb = from_hsv(hue + self.rng.normal(0, 0.015), self.rng.uniform(*saturation), self.rng.uniform(*value))
-        return rgb(to_linear(srgb))
-
-    def plastic(self, white: float = 0.25, black: float = 0.07) -> Material:
-        lot = self.rng.random()
-        hue = self.pick(0, 0.07, 0.14, 0.36, 0.58, 0.62, self.rng.random())
-        shade = ((0, 0.06), (0.85, 0.97)) if lot < white else ((0.7, 1), (0.5, 0.95))
-        color = self.color(hue, (0, 0.1), (0.1, 0.4)) if lot > 1 - black else self.color(hue, *shade)
-        return Material(color, roughness=self.rng.uniform(0.25, 0.5))
-
-    def turn(self, profile: Profile, material: Material, sides: int = 24, section: Section | None = None) -> None:
-        self.parts.append(lathe(profile, material, sides, section))
-
-    def label(self, profile: Profile, sides: int = 24, section: Section | None = None, metal: float = 0) -> None:
-        (radius, low), (_, high) = profile[0], profile[-1]
-        self.textures["label"] = printing.label(self.rng, LABEL_SIZE, 2 * np.pi * radius / (high - low))
-        paper = Material(texture="label", wrap=(REPEAT, CLAMP), metal=metal, roughness=self.rng.uniform(0.25, 0.55))
-        self.turn(profile, paper, sides, section)
-
-    def cap(self, radius: float, low: float, high: float, material: Material, taper: float = 1) -> None:
-        edge = min(radius, high - low) * 0.15
-        side = [(radius * 0.8, low), (radius, low), (radius, low), (radius * taper, high - edge)]
-        self.turn([*side, (radius * taper - edge, high), (radius * taper - edge, high), (0, high)], material, 16)
 
 
 def _shoulder(radius: float, neck: float, low: float, high: float, fullness: float) -> Profile:
@@ -63,7 +23,13 @@ def _shoulder(radius: float, neck: float, low: float, high: float, fullness: flo
     return list(zip(neck + (radius - neck) * width, low + (high - low) * t))
 
 
-def _plastic_bottle(shop: _Workshop) -> None:
+def _clear_plastic(tint: Rgb, rng: Generator) -> Material:
+    """From new to clouded."""
+    haze = 0.02 + 0.35 * rng.random() ** 2.5
+    return Material(tint, roughness=rng.uniform(0.1, 0.3), transmission=1 - haze, wrinkles=rng.uniform(0.1, 0.8))
+
+
+def _plastic_bottle(shop: Workshop) -> None:
     rng = shop.rng
     height = rng.uniform(0.17, 0.34)
     radius = height * rng.uniform(0.125, 0.185)
@@ -73,15 +39,15 @@ def _plastic_bottle(shop: _Workshop) -> None:
     label_high = min(label_low + body * rng.uniform(0.25, 0.55), body * 0.98)
     lot = rng.random()
     if lot < 0.68:  # clear, or faintly blue
-        wall = Material(shop.color(0.56, (0, 0.16), (0.95, 0.99)), roughness=0.14, transmission=rng.uniform(0.8, 0.95))
-    elif lot < 0.82:
+        wall = _clear_plastic(shop.color(0.56, (0, 0.14), (0.94, 1)), rng)
+    elif lot < 0.86:
         tint = shop.color(shop.pick(0.33, 0.38, 0.57, 0.6, 0.07), (0.25, 0.55), (0.8, 0.95))
-        wall = Material(tint, roughness=0.14, transmission=rng.uniform(0.8, 0.92))
+        wall = _clear_plastic(tint, rng)
     else:  # milk, detergent
         wall = shop.plastic(white=0.65, black=0)
 
     ribs = int(shop.pick(0, 5, 7, 9)) if wall.transmission else 0
-    t = np.linspace(0, 1, 3 * ribs + 1 if ribs else 9)
+    t = np.linspace(0, 1, 3 * ribs + 1 if ribs else 13)
     z = foot + (body - foot) * t
     waist = shop.pick(0, 0.06, 0.14) * np.exp(-(((t - rng.uniform(0.2, 0.45)) / 0.16) ** 2))
     grooves = (np.arange(len(t)) % 3 == 1) * bool(ribs) * rng.uniform(0.04, 0.08) * ((z < label_low) | (z > label_high))
@@ -98,9 +64,9 @@ def _plastic_bottle(shop: _Workshop) -> None:
     collar = [(neck, top + 0.002), (neck * 1.28, top + 0.003), (neck, top + 0.005), (neck, height - 0.002)]
     shoulder = _shoulder(radius, neck, body, top, rng.random())
     shop.turn([*base, *zip(radii, z), *shoulder, *collar], wall, 20, section)
-    if rng.random() < 0.85:
-        band = np.linspace(label_low, label_high, 6)
-        shop.label(list(zip(np.interp(band, z, radius * (1 - waist)) * 1.025, band)), 20, section)
+    # The label has the wall's own rings, or the wall would poke through it when both are crushed.
+    if rng.random() < 0.75 and len(band := z[(z >= label_low) & (z <= label_high)]) > 1:
+        shop.label(list(zip(np.interp(band, z, radii) * 1.025, band)), 20, section)
     if rng.random() < 0.88:
         lid = shop.plastic()
         shop.cap(neck * 1.16, top + 0.006, height + rng.uniform(0, 0.003), lid)
@@ -108,7 +74,7 @@ def _plastic_bottle(shop: _Workshop) -> None:
             shop.cap(neck * 0.6, height, height + 0.015, lid, 0.8)
 
 
-def _aerosol(shop: _Workshop) -> None:
+def _aerosol(shop: Workshop) -> None:
     rng = shop.rng
     radius = rng.uniform(0.02, 0.033)
     body = radius * rng.uniform(4, 7)
@@ -130,7 +96,7 @@ def _aerosol(shop: _Workshop) -> None:
     shop.parts.append(boxes([nozzle], Material(shop.color(0, (0, 1), (0.1, 0.6)))))
 
 
-def _coloured_glass(shop: _Workshop) -> None:
+def _coloured_glass(shop: Workshop) -> None:
     rng = shop.rng
     height = rng.uniform(0.2, 0.33)
     radius, neck = height * rng.uniform(0.115, 0.15), rng.uniform(0.012, 0.0145)
@@ -159,7 +125,7 @@ def _coloured_glass(shop: _Workshop) -> None:
         shop.cap(neck * 1.22, max(throat, height - rng.uniform(0.03, 0.06)), height + 0.001, foil)
 
 
-def _vessel(shop: _Workshop, width: float, height: float, material: Material, section: Section | None) -> None:
+def _vessel(shop: Workshop, width: float, height: float, material: Material, section: Section | None) -> None:
     """An open container that narrows downwards, with a rolled rim, and perhaps a lid or a label."""
     floor, wall, rim = width * shop.rng.uniform(0.72, 0.9), width * 0.025, height * 0.07
     outside = [(0, 0.0), (floor, 0), (floor, 0), (width, height - rim), (width, height - rim)]
@@ -182,7 +148,7 @@ def _vessel(shop: _Workshop, width: float, height: float, material: Material, se
         shop.label(list(zip(np.interp(band, [0, height - rim], [floor, width]) * 1.01, band)), 32, section)
 
 
-def _bucket(shop: _Workshop) -> None:
+def _bucket(shop: Workshop) -> None:
     width = shop.rng.uniform(0.1, 0.17)
     height, material = width * shop.rng.uniform(1.5, 2.1), shop.plastic()
     _vessel(shop, width, height, material, None)
@@ -195,13 +161,13 @@ def _bucket(shop: _Workshop) -> None:
     shop.parts += [half.moved(hinge), boxes(lugs, material)]
 
 
-def _tub(shop: _Workshop) -> None:
+def _tub(shop: Workshop) -> None:
     width = shop.rng.uniform(0.14, 0.3)
     section = squircle(shop.pick(2, 5, 8), shop.rng.uniform(0.6, 0.85))
     _vessel(shop, width, width * shop.rng.uniform(0.55, 1.1), shop.plastic(), section)
 
 
-def _crate(shop: _Workshop) -> None:
+def _crate(shop: Workshop) -> None:
     rng = shop.rng
     x = rng.uniform(0.17, 0.3)
     y, height, wall = x * rng.uniform(0.62, 1), x * rng.uniform(0.7, 1.4), x * 0.04
@@ -223,11 +189,11 @@ def _crate(shop: _Workshop) -> None:
     shop.parts.append(boxes(spans, shop.plastic(white=0.08, black=0.15)))
 
 
-def _hard_plastic(shop: _Workshop) -> None:
+def _hard_plastic(shop: Workshop) -> None:
     (_bucket, _tub, _crate)[shop.rng.integers(3)](shop)
 
 
-MAKERS: dict[str, Callable[[_Workshop], None]] = {
+MAKERS: dict[str, Callable[[Workshop], None]] = {
     "plastic_bottle": _plastic_bottle,
     "aerosol": _aerosol,
     "coloured_glass": _coloured_glass,
@@ -235,24 +201,11 @@ MAKERS: dict[str, Callable[[_Workshop], None]] = {
 }
 
 
+# The share of each kind that is crushed by default, and how hard at most. Glass breaks instead.
+CRUSHED = {"plastic_bottle": (0.7, 1), "aerosol": (0.35, 0.5), "coloured_glass": (0, 0), "hard_plastic": (0.3, 0.3)}
+
+
 def make(key: str, name: str, variant: int) -> Model:
-    """They are light and clean, so they skip the welding and simplifying that a user's model gets."""
-    shop = _Workshop(np.random.default_rng([variant, list(MAKERS).index(name)]))
+    shop = Workshop(np.random.default_rng([variant, list(MAKERS).index(name)]))
     MAKERS[name](shop)
-    centre, radius, extents = prepare.fit([replace(p, positions=p.positions[p.triangles.ravel()]) for p in shop.parts])
-    materials = [part.material for part in shop.parts]
-    sizes, groups = prepare.textures(materials, shop.textures)
-    points, triangles = [], []
-    for slot, part in enumerate(shop.parts):
-        assert part.normals is not None and part.uvs is not None
-        mesh = Mesh((part.positions - centre) / radius, part.normals, part.triangles, part.uvs)
-        groups[f"mesh0.{slot}"] = arrays = prepare.mesh_arrays(mesh)
-        triangles.append(arrays["triangles"] + sum(map(len, points)))
-        points.append(arrays["positions"])
-    whole, faces = np.concatenate(points), np.concatenate(triangles)
-    groups["outline"] = {"points": whole, "triangles": faces, "rim": whole[np.unique(faces)]}
-    levels = [Level(0, [len(part) for part in triangles])]
-    facts = Facts(
-        centre.tolist(), radius, extents.tolist(), "z", 1, len(faces), levels, materials, [0.0] * len(materials), sizes
-    )
-    return Model(key, facts, groups.__getitem__)
+    return shop.finish(key)

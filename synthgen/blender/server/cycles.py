@@ -8,7 +8,7 @@ import bpy
 import numpy as np
 from mathutils import Matrix, Vector
 
-from synthgen.blender.drawing import Drawing, Mesh, Soup, Texture
+from synthgen.blender.drawing import Drawing, Layers, Mesh, Soup, Texture
 from synthgen.blender.server import nodes
 from synthgen.color import to_bytes, to_srgb
 from synthgen.errors import BlenderError
@@ -53,25 +53,31 @@ class Cycles:
                     break
         return self.gpu
 
-    def draw(self, drawing: Drawing) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+    def draw(self, drawing: Drawing) -> Layers:
         """As the raster engine's, but black until `shade`."""
         self._load(drawing)
         self.drawing, camera = drawing, drawing.camera
         lens = camera.focal / camera.width * self.scene.camera.data.sensor_width
         _set(self.scene.camera.data, lens=lens, clip_start=drawing.near, clip_end=drawing.far * 2)
+        # Both shifts are in widths, and a pixel's own height stands for the second focal length.
+        across, down = camera.shift[0] / camera.width, camera.shift[1] / camera.width / camera.aspect
+        _set(self.scene.camera.data, shift_x=-across, shift_y=down)
+        _set(self.scene.render, pixel_aspect_x=max(camera.aspect, 1), pixel_aspect_y=max(1 / camera.aspect, 1))
         self.parts = []
         for draw in drawing.draws:
             self.parts.append(thing := self._add(self.held[draw.mesh], Matrix(draw.matrix.tolist())))
             thing.material_slots[0].link = "OBJECT"
             thing.material_slots[0].material = self._keep(nodes.part(draw, self.held, label=True))
-        self.soups = [(soup, self._soup(soup)) for soup in (drawing.occluders, drawing.clutter) if soup is not None]
-        nodes.sky(self.scene.world, None, camera.up)
+        soups = drawing.occluders, drawing.clutter, drawing.ground
+        self.soups = [(soup, self._soup(soup)) for soup in soups if soup is not None]
+        nodes.sky(self.scene.world, None)
         samples = self._render(2, samples=1, filter_width=0.01, max_bounces=0, use_denoising=False)
         four = np.stack([samples[y::2, x::2] for y in (0, 1) for x in (0, 1)])
         self.empty = (four[..., 1] == 0).all(0)
-        ids = _choose(four[..., 0].round().astype(np.uint16))
+        marks = _choose(four[..., 0].round().astype(np.uint16)) + np.uint16(1)
         depth = np.where(samples[..., 1] > 0, samples[..., 1], np.inf) if drawing.depth else None
-        return np.pad(ids.astype(np.uint8)[..., None], ((0, 0), (0, 0), (3, 0))), (ids >> 8).astype(np.uint8), depth
+        front = np.pad(marks.astype(np.uint8)[..., None], ((0, 0), (0, 0), (3, 0)))
+        return Layers(front, (marks >> 8).astype(np.uint8), None, depth)
 
     def shade(self, samples: int, denoise: bool, device: str) -> np.ndarray:
         """The colours of the last drawing."""
@@ -121,14 +127,17 @@ class Cycles:
         _attribute(mesh, "looks", soup.colors[soup.shapes])
         _attribute(mesh, "mixing", soup.mixes[soup.shapes, :3])
         mesh.materials[0] = self.unlabelled
-        self._add(mesh)
+        self._add(mesh).visible_shadow = soup is not self.drawing.ground
         return mesh
 
     def _light(self, drawing: Drawing) -> None:
-        nodes.sky(self.scene.world, drawing.lighting, drawing.camera.up)
+        around = self._keep(bpy.data.images.new("", *drawing.environment.shape[:2], float_buffer=True, is_data=True))
+        around.pixels.foreach_set(np.pad(drawing.environment, ((0, 0), (0, 0), (0, 1)), constant_values=1).ravel())
+        nodes.sky(self.scene.world, around)
+        angle = np.radians(drawing.lighting.softness) if drawing.ground else 0.03
         for place, light in enumerate(drawing.lighting.lights):
             sun, brightest = self._keep(bpy.data.lights.new("", "SUN")), max(*light.color, 1e-9)
-            _set(sun, color=np.divide(light.color, brightest), energy=np.pi * brightest, angle=0.03)
+            _set(sun, color=np.divide(light.color, brightest), energy=np.pi * brightest, angle=angle)
             sun.use_shadow = drawing.lighting.shadows and place == 0
             if bpy.app.version < (4, 2):
                 sun.cycles.cast_shadow = sun.use_shadow

@@ -6,7 +6,6 @@ import bpy
 import numpy as np
 
 from synthgen.blender.drawing import CLAMP, MIRROR, Draw
-from synthgen.scene import Lighting
 
 
 class Tree:
@@ -63,8 +62,8 @@ def _start() -> tuple[Any, Tree]:
     return material, Tree(material)
 
 
-def _principled(tree: Tree, color: Any, metal: Any, roughness: Any) -> Any:
-    return tree.out("BsdfPrincipled", {"Base Color": color, "Metallic": metal, "Roughness": roughness})
+def _principled(tree: Tree, color: Any, metal: Any, roughness: Any, **more: Any) -> Any:
+    return tree.out("BsdfPrincipled", {"Base Color": color, "Metallic": metal, "Roughness": roughness, **more})
 
 
 def _label(tree: Tree, number: int) -> Any:
@@ -94,21 +93,47 @@ def part(draw: Draw, held: dict[str, Any], label: bool) -> Any:
 
 def _surface(tree: Tree, draw: Draw, held: dict[str, Any], color: Any) -> Any:
     material = draw.material
-    metal, roughness = material.metal, material.roughness
+    metal, roughness, transmission, normal = material.metal, material.roughness, material.transmission, {}
     if material.surface:
         factors = tree.node("SeparateXYZ", {0: tree.image(held[material.surface], material.wrap).outputs[0]}).outputs
         metal, roughness = tree.math("MULTIPLY", factors[2], metal), tree.math("MULTIPLY", factors[1], roughness)
-    shader = _principled(tree, color, metal, roughness)
+    if draw.mixing != (1, 0, 0):
+        color = tree.vector("MINIMUM", _turned(tree, color, draw.mixing), (1, 1, 1))
+    if grain := draw.grain:
+        position = tree.node("TexCoord").outputs["Object"]
+        u, v = (tree.math("ADD", tree.vector("DOT_PRODUCT", position, row[:3]), row[3]) for row in grain.mapping)
+        speck = tree.node("TexImage", {0: tree.out("CombineXYZ", {0: u, 1: v})}, image=held[grain.texture]).outputs
+        tilt = tree.vector("MULTIPLY", tree.vector("SUBTRACT", speck[0], (0.5, 0.5, 0)), (*[material.wrinkles] * 2, 0))
+        normal = {
+            "Normal": tree.vector("NORMALIZE", tree.vector("ADD", tree.node("NewGeometry").outputs["Normal"], tilt))
+        }
+        dirt = tree.math("MULTIPLY_ADD", tree.vector("DOT_PRODUCT", speck[0], (0, 0, 1)), 2.5, 1.5 * grain.dirt - 2.5)
+        dirt, scuff = tree.out("Clamp", {0: dirt, 1: 0, 2: 0.85}), tree.math("MULTIPLY", speck["Alpha"], grain.dirt)
+        for share, other in ((scuff, (0.7, 0.7, 0.7)), (dirt, grain.color)):
+            color = tree.vector("MULTIPLY_ADD", tree.vector("SUBTRACT", other, color), share, color)
+        clean = tree.math("MULTIPLY", tree.math("SUBTRACT", 1, dirt), tree.math("SUBTRACT", 1, scuff))
+        roughness = tree.math("MULTIPLY_ADD", tree.math("SUBTRACT", roughness, 0.8), clean, 0.8)
+        metal, transmission = tree.math("MULTIPLY", metal, clean), tree.math("MULTIPLY", transmission, clean)
+    shader = _principled(tree, color, metal, roughness, **normal)
     if not material.transmission:
         return shader
     # A thin wall reflects or lets through, and bends nothing. Its far side reflects as its near side does.
     clear = tree.out("BsdfTransparent", {0: color})
-    rim = tree.math("MULTIPLY_ADD", tree.math("POWER", tree.node("LayerWeight").outputs["Facing"], 5), 0.96, 0.04)
-    glass = tree.mix(rim, clear, _principled(tree, 1, 1, roughness))
+    facing = tree.node("LayerWeight", normal).outputs["Facing"]
+    rim = tree.math("MULTIPLY_ADD", tree.math("POWER", facing, 3), 0.96 * (1 - material.roughness) ** 2, 0.04)
+    glass = tree.mix(rim, clear, _principled(tree, 1, 1, roughness, **normal))
     if material.solid:  # shadow rays go straight on, or nothing behind it would be lit
         bending = tree.out("BsdfGlass", {"Color": color, "Roughness": roughness, "IOR": 1.5})
         glass = tree.mix(tree.node("LightPath").outputs["Is Shadow Ray"], bending, clear)
-    return tree.mix(tree.math("MULTIPLY", tree.math("SUBTRACT", 1, metal), material.transmission), shader, glass)
+    return tree.mix(tree.math("MULTIPLY", tree.math("SUBTRACT", 1, metal), transmission), shader, glass)
+
+
+def _turned(tree: Tree, color: Any, weights: Any) -> Any:
+    """The colour's rgb, gbr and brg, mixed by these weights."""
+    channels = tree.node("SeparateXYZ", {0: color}).outputs
+    turned = [tree.out("CombineXYZ", {k: channels[(start + k) % 3] for k in range(3)}) for start in range(3)]
+    mixed = tree.out("CombineXYZ", {k: tree.vector("DOT_PRODUCT", turned[k], weights) for k in range(3)})
+    return tree.vector("MAXIMUM", mixed, (0, 0, 0))
 
 
 def shape(tile: Any) -> Any:
@@ -116,11 +141,7 @@ def shape(tile: Any) -> Any:
     own = tree.attribute("looks")
     color = own.outputs["Color"]
     if tile is not None:
-        channels = tree.node("SeparateXYZ", {0: tree.image(tile, (CLAMP, CLAMP)).outputs[0]}).outputs
-        weights = tree.attribute("mixing").outputs["Vector"]
-        turned = [tree.out("CombineXYZ", {k: channels[(start + k) % 3] for k in range(3)}) for start in range(3)]
-        mixed = tree.out("CombineXYZ", {k: tree.vector("DOT_PRODUCT", turned[k], weights) for k in range(3)})
-        color = tree.vector("MAXIMUM", mixed, (0, 0, 0))
+        color = _turned(tree, tree.image(tile, (CLAMP, CLAMP)).outputs[0], tree.attribute("mixing").outputs["Vector"])
     tree.node("OutputMaterial", {0: _principled(tree, color, 0, own.outputs["Alpha"])})
     return made
 
@@ -137,10 +158,14 @@ def backdrop(image: Any) -> Any:
     return made
 
 
-def sky(world: Any, lighting: Lighting | None, up: np.ndarray) -> None:
+def sky(world: Any, around: Any) -> None:
+    """Lit by a sphere map, or black."""
     tree, color = Tree(world), (0, 0, 0)
-    if lighting:
-        height = tree.vector("DOT_PRODUCT", tree.node("TexCoord").outputs["Generated"], up)
-        rise = np.subtract(lighting.sky, lighting.ground)
-        color = tree.vector("MULTIPLY_ADD", tree.math("GREATER_THAN", height, 0), rise, lighting.ground)
+    if around is not None:
+        towards = tree.node("TexCoord").outputs["Generated"]
+        scale = tree.math(
+            "INVERSE_SQRT", tree.math("MULTIPLY_ADD", tree.vector("DOT_PRODUCT", towards, (0, 0, 1)), -8, 8.001)
+        )
+        at = tree.vector("MULTIPLY_ADD", towards, scale, (0.5, 0.5, 0))
+        color = tree.out("TexImage", {0: at}, image=around, extension="EXTEND")
     tree.node("OutputWorld", {0: tree.out("Background", {0: color})})

@@ -1,32 +1,39 @@
-"""The raster engine: a shadow map, one forward pass at twice the size, and a pass that halves it."""
+"""The raster engine: a shadow map, and two layers.
+
+Clutter and ground fill the frame and never hide an object, so they are shaded once a pixel, and the client smooths
+their edges. Objects and occluders are drawn over them at four samples a pixel, in the parts of the frame that have any.
+"""
 
 from typing import Any
 
 import gpu
 import numpy as np
-from mathutils import Matrix
 
-from synthgen.blender.drawing import TILE, Draw, Drawing, Mesh
+from synthgen import spheremaps
+from synthgen.blender.drawing import CELL, TILE, Draw, Drawing, Layers, Mesh
 from synthgen.blender.server import cards, shaders, uploads
-from synthgen.color import to_linear
 
-LINEAR = to_linear(np.arange(256) / 255).astype(np.float32)
+WHOLE = np.array([[0, 0], [1, 0], [1, 1], [0, 1]])
+SHINY = 0.5  # a rougher surface mirrors nothing that can be made out
 
 
-class _Targets:
-    """What is drawn into, for one size of image."""
-
-    def __init__(self, width: int, height: int) -> None:
+class _Layer:
+    def __init__(self, width: int, height: int, kind: str | None, depth: bool = True) -> None:
         self.size = width, height
-        # 16 bits a channel cost no more than 8 here, and hold linear light, and the id in alpha.
-        self.samples = gpu.types.GPUTexture((2 * width, 2 * height), format="RGBA16")
-        self.depth = gpu.types.GPUTexture((2 * width, 2 * height), format="DEPTH_COMPONENT32F")
-        self.main = gpu.types.GPUFrameBuffer(depth_slot=self.depth, color_slots=self.samples)
-        self.pixels = gpu.types.GPUTexture(self.size, format="RGBA8")
-        self.final = gpu.types.GPUFrameBuffer(color_slots=self.pixels)
-        self.shadow_side = min(max(width, height, 256), 2048)
-        self.shadow = gpu.types.GPUTexture((self.shadow_side,) * 2, format="DEPTH_COMPONENT32F")
-        self.sun = gpu.types.GPUFrameBuffer(depth_slot=self.shadow)
+        self.color = gpu.types.GPUTexture(self.size, format=kind) if kind else None
+        self.depth = gpu.types.GPUTexture(self.size, format="DEPTH_COMPONENT32F") if depth else None
+        self.frame = gpu.types.GPUFrameBuffer(depth_slot=self.depth, color_slots=self.color)
+
+    def pixels(self) -> np.ndarray:
+        pixels = np.empty(4 * self.size[0] * self.size[1], np.uint8)
+        self.frame.read_color(0, 0, *self.size, 4, 0, "UBYTE", data=gpu.types.Buffer("UBYTE", pixels.size, pixels))
+        return pixels.reshape(self.size[1], -1, 4)
+
+    def distances(self, drawing: Drawing) -> np.ndarray:
+        stored = np.empty(self.size[0] * self.size[1], np.float32)
+        self.frame.read_depth(0, 0, *self.size, data=gpu.types.Buffer("FLOAT", stored.size, stored))
+        z = drawing.near * drawing.far / (drawing.far - stored * (drawing.far - drawing.near))
+        return np.where(stored < 1, z, np.inf).astype(np.float32).reshape(self.size[1], -1)
 
 
 class Raster:
@@ -34,38 +41,55 @@ class Raster:
 
     def __init__(self) -> None:
         self.held: dict[str, Any] = {}
-        self.tiles = gpu.types.GPUTexture((shaders.ATLAS,) * 2, format="SRGB8_A8")
-        self.atlas = gpu.types.GPUFrameBuffer(color_slots=self.tiles)
-        self.triangle = uploads.batch(np.array([[0, 1, 2]]), corner=np.array([[-1, -1], [3, -1], [-1, 3]]))
-        self.targets = _Targets(16, 16)
+        self.atlas = _Layer(shaders.ATLAS, shaders.ATLAS, "SRGB8_A8", depth=False)
+        self.whole = _rectangles(WHOLE[None])
+        self._resize(16, 16)
 
     def describe(self) -> dict[str, str]:
         return {"device": gpu.platform.renderer_get(), "driver": gpu.platform.version_get()}
 
-    def draw(self, drawing: Drawing) -> tuple[np.ndarray, np.ndarray | None, np.ndarray | None]:
-        """RGB with the id's low byte, the id's high byte if any has one, and each sample's depth if asked for."""
+    def _resize(self, width: int, height: int) -> None:
+        self.back, self.final = _Layer(width, height, "SRGB8_A8"), _Layer(width, height, "RGBA8", depth=False)
+        # 16 bits a channel cost no more than 8 here, and hold linear light, and the mark in alpha.
+        self.front = _Layer(2 * width, 2 * height, "RGBA16")
+        side = min(max(width, height, 256), 2048)
+        self.sun = _Layer(side, side, None)
+
+    def draw(self, drawing: Drawing) -> Layers:
         _state()
         self._load(drawing)
-        if self.targets.size != (drawing.camera.width, drawing.camera.height):
-            self.targets = _Targets(drawing.camera.width, drawing.camera.height)
-        self.scene = gpu.types.GPUUniformBuf(_uniforms(drawing, self.targets.shadow_side))
+        if self.back.size != (drawing.camera.width, drawing.camera.height):
+            self._resize(drawing.camera.width, drawing.camera.height)
+        self.scene = gpu.types.GPUUniformBuf(_scene(drawing, self.sun.size[0]))
+        self.around = uploads.colors(drawing.environment, "RGBA32F")
         self.fill = ("FILL",) * (len(drawing.lighting.lights) > 1)
-        soups = [None if soup is None else uploads.soup(soup) for soup in (drawing.occluders, drawing.clutter)]
+        occluders, clutter, ground = (
+            None if soup is None else uploads.soup(soup)
+            for soup in (drawing.occluders, drawing.clutter, drawing.ground)
+        )
         draws = sorted(drawing.draws, key=lambda draw: draw.matrix[2, 3])  # near first: hidden pixels are never shaded
-        with self.targets.sun.bind():
+        with self.sun.frame.bind():
             _state("LESS")
-            self.targets.sun.clear(depth=1.0)
+            self.sun.frame.clear(depth=1.0)
             if drawing.sun is not None:
-                self._solids(soups, [draw for draw in draws if _casts_shadow(draw)], "SHADOW")
-        with self.targets.main.bind():
+                self._solids(occluders, [draw for draw in draws if _casts_shadow(draw)], "SHADOW")
+                self._soup(clutter, "SHADOW")
+        back, depth = self._back(drawing, clutter, ground)
+        behind = uploads.colors(drawing.backdrop / np.float32(255), "SRGB8_A8") if back is None else self.back.color
+        busy = _busy(drawing)
+        with self.front.frame.bind():
+            _state("ALWAYS")
+            if depth is not None:
+                self.front.frame.clear(depth=1.0)
+            self._cover("copy", busy, behind, *np.divide((behind.width, behind.height), self.front.size))
             _state("LESS")
-            self.targets.main.clear(color=(*LINEAR[drawing.backdrop[0, 0]], 0), depth=1.0)
-            self._solids(soups, [draw for draw in draws if not draw.material.clear], *self.fill)
-            self._backdrop(drawing.backdrop)
+            self._solids(occluders, [draw for draw in draws if not draw.material.clear], *self.fill)
             self._clear_parts([draw for draw in reversed(draws) if draw.material.clear])
-            depth = self._depth(drawing) if drawing.depth else None
-        high = self._resolve(8)[..., 3] if any(draw.id > 255 for draw in draws) else None
-        return self._resolve(0), high, depth
+            if depth is not None:
+                near = self.front.distances(drawing)
+                depth = np.where(near < np.inf, near, depth.repeat(2, 0).repeat(2, 1))
+        high = self._resolve(busy, 8)[..., 3] if any(draw.id >= 255 for draw in draws) else None
+        return Layers(self._resolve(busy, 0), high, back, depth)
 
     def _load(self, drawing: Drawing) -> None:
         for key in drawing.unload:
@@ -74,98 +98,91 @@ class Raster:
             self.held[key] = uploads.mesh(asset) if isinstance(asset, Mesh) else uploads.texture(asset)
         for slot, tile in drawing.tiles.items():  # the API has no way to write part of a texture but to draw on it
             corner = slot % shaders.COLUMNS * TILE * 3 // 2, slot // shaders.COLUMNS * TILE
-            with self.atlas.bind():
+            with self.atlas.frame.bind():
                 gpu.state.viewport_set(*corner, TILE * 3 // 2, TILE)
-                self._cover("copy", uploads.texture(tile), 1, 1, *corner)
+                self._cover("copy", self.whole, uploads.texture(tile), 1, 1, *corner)
 
-    def _cover(self, name: str, image: Any, *setting: float) -> None:
+    def _back(self, drawing: Drawing, clutter: Any, ground: Any) -> tuple[np.ndarray | None, np.ndarray | None]:
+        """Its pixels, unless there is only the backdrop; and its depth, if asked for."""
+        if clutter is None and ground is None:
+            return None, np.full(self.back.size[::-1], np.inf, np.float32) if drawing.depth else None
+        contact = np.ones((1, 1), np.float32) if drawing.contact is None else drawing.contact
+        with self.back.frame.bind():
+            _state("LESS")
+            self.back.frame.clear(color=(0, 0, 0, 0), depth=1.0)
+            self._soup(ground, "BACK", *self.fill, GROUND=uploads.image(contact, "R8"))
+            self._soup(clutter, "BACK", *self.fill)
+            return self.back.pixels(), self.back.distances(drawing) if drawing.depth else None
+
+    def _cover(self, name: str, area: Any, image: Any, *setting: float) -> None:
         shader = shaders.cover(name)
         shader.bind()
         shader.uniform_sampler("image", image)
         shader.uniform_float("setting", (*setting, 0, 0, 0)[:4])
-        self.triangle.draw(shader)
+        area.draw(shader)
 
-    def _shader(self, *flags: str) -> Any:
-        shader = shaders.surface(*flags)
+    def _shader(self, *flags: str, **textures: Any) -> Any:
+        """Bound, with the textures that are given, each under the flag that turns it on."""
+        given = {flag: texture for flag, texture in textures.items() if texture is not None}
+        shader = shaders.surface(*flags, *given)
         shader.bind()
         shader.uniform_block("scene", self.scene)
-        if "SHADOW" not in flags:
-            shader.uniform_sampler("shadow", self.targets.shadow)
+        if not {"SHADOW", "FILTER", "MARK"} & set(flags):
+            shader.uniform_sampler("shadow", self.sun.depth)
+        for flag, texture in given.items():
+            shader.uniform_sampler(shaders.SAMPLERS[flag], texture)
         return shader
 
-    def _solids(self, soups: list[Any], draws: list[Draw], *flags: str) -> None:
-        self._soup(soups[0], *flags)
+    def _solids(self, soup: Any, draws: list[Draw], *flags: str) -> None:
+        self._soup(soup, *flags)
         gpu.state.face_culling_set("NONE")  # users' models are often open, or inside out
         for draw in draws:
-            self._part(draw, 0, *flags)
-        self._soup(soups[1], *flags)
+            self._part(draw, *flags)
 
-    def _soup(self, batch: Any, *flags: str) -> None:
+    def _soup(self, batch: Any, *flags: str, **textures: Any) -> None:
         if batch is not None:
             gpu.state.face_culling_set("FRONT")
-            shader = self._shader("SOUP", *flags)
-            if "SHADOW" not in flags:
-                shader.uniform_sampler("tiles", self.tiles)
-            batch.draw(shader)
+            batch.draw(self._shader("SOUP", *flags, TILES=None if "SHADOW" in flags else self.atlas.color, **textures))
 
-    def _part(self, draw: Draw, step: int, *flags: str) -> None:
-        material, shadow = draw.material, "SHADOW" in flags
+    def _part(self, draw: Draw, *flags: str) -> None:
+        material, plain = draw.material, bool({"SHADOW", "MARK"} & set(flags))
         cut = material.least_alpha > 0
-        image = self.held[material.texture] if material.texture and (cut or not shadow) else None
-        surface = self.held[material.surface] if material.surface and not shadow else None
-        shader = self._shader(*flags, *("TEXTURE",) * bool(image), *("SURFACE",) * bool(surface), *("CUT",) * cut)
-        shader.uniform_float("matrix", Matrix(draw.matrix.tolist()))
-        values = {
-            "tint": (*material.color, material.alpha),
-            "look": (material.metal, material.roughness, material.least_alpha, material.transmission),
-            "mapping": (*material.wrap, image.height if image else 1, surface.height if surface else 1),
-            "extra": (draw.id / 65535, draw.painted, step, 0),
-        }
-        for name, value in values.items():
-            if _has_uniform(shader, name):
-                shader.uniform_float(name, value)
-        for name, texture in (("image", image), ("surface", surface)):
-            if texture:
-                shader.uniform_sampler(name, texture)
+        image = self.held[material.texture] if material.texture and (cut or not plain) else None
+        surface = self.held[material.surface] if material.surface and not plain else None
+        shiny = (material.roughness < SHINY or material.surface) and not plain and "FILTER" not in flags
+        shader = self._shader(
+            *flags,
+            *("CUT",) * cut,
+            TEXTURE=image,
+            SURFACE=surface,
+            GRAIN=self.held[draw.grain.texture] if draw.grain and not plain else None,
+            SHINY=self.around if shiny else None,
+        )
+        part = gpu.types.GPUUniformBuf(_part(draw, image.height if image else 1, surface.height if surface else 1))
+        shader.uniform_block("part", part)
         self.held[draw.mesh].draw(shader)
-
-    def _backdrop(self, pixels: np.ndarray) -> None:
-        if pixels.size > 3:  # one colour is already there
-            _state("LESS_EQUAL", write=False)
-            linear = LINEAR.take(np.dstack([pixels, pixels[..., 0]]))
-            steps = np.divide(pixels.shape[1::-1], self.targets.size) / 2
-            self._cover("copy", uploads.image(linear, "RGBA16"), *steps)
 
     def _clear_parts(self, draws: list[Draw]) -> None:
         """Glass, from far to near: an object's far walls, then its near walls."""
-        for owner in dict.fromkeys(draw.id for draw in draws):
+        for owner in dict.fromkeys(draw.matrix.tobytes() for draw in draws):
             for hidden in ("BACK", "FRONT"):
-                for draw in (draw for draw in draws if draw.id == owner):
-                    for step, blend in enumerate(("MULTIPLY", "ADDITIVE_PREMULT")):
-                        _state("LESS", False, blend, hidden)
-                        self._part(draw, step, "CLEAR", *self.fill)
+                for draw in (draw for draw in draws if draw.matrix.tobytes() == owner):
+                    _state("LESS", False, "MULTIPLY", hidden)
+                    self._part(draw, "FILTER")
+                    _state("LESS", False, "ADDITIVE_PREMULT", hidden)
+                    self._part(draw, "GLOW", *self.fill)
         _state("LESS")
         gpu.state.color_mask_set(False, False, False, True)
         for draw in reversed(draws):
-            self._part(draw, 2, "CLEAR", *self.fill)
+            self._part(draw, "MARK")
         gpu.state.color_mask_set(True, True, True, True)
 
-    def _depth(self, drawing: Drawing) -> np.ndarray:
-        width, height = self.targets.size
-        stored = np.empty(4 * width * height, np.float32)
-        self.targets.main.read_depth(0, 0, 2 * width, 2 * height, data=gpu.types.Buffer("FLOAT", stored.size, stored))
-        z = drawing.near * drawing.far / (drawing.far - stored * (drawing.far - drawing.near))
-        return np.where(stored < 1, z, np.inf).astype(np.float32).reshape(2 * height, 2 * width)
-
-    def _resolve(self, shift: int) -> np.ndarray:
-        width, height = self.targets.size
-        pixels = np.empty(4 * width * height, np.uint8)
-        with self.targets.final.bind():
+    def _resolve(self, busy: Any, shift: int) -> np.ndarray:
+        with self.final.frame.bind():
             _state()
-            self._cover("resolve", self.targets.samples, shift)
-            into = gpu.types.Buffer("UBYTE", pixels.size, pixels)
-            self.targets.final.read_color(0, 0, width, height, 4, 0, "UBYTE", data=into)
-        return pixels.reshape(height, width, 4)
+            self.final.frame.clear(color=(0, 0, 0, 0))
+            self._cover("resolve", busy, self.front.color, shift)
+            return self.final.pixels()
 
 
 def _state(test: str = "NONE", write: bool = True, blend: str = "NONE", culling: str = "NONE") -> None:
@@ -175,32 +192,49 @@ def _state(test: str = "NONE", write: bool = True, blend: str = "NONE", culling:
     gpu.state.face_culling_set(culling)
 
 
-def _has_uniform(shader: Any, name: str) -> bool:
-    """The compiler drops those that a variant does not use."""
-    try:
-        shader.uniform_from_name(name)
-    except ValueError:
-        return False
-    return True
+def _rectangles(corners: np.ndarray) -> Any:
+    """(n, 4, 2), as shares of the frame."""
+    triangles = np.arange(len(corners))[:, None, None] * 4 + np.array([[0, 1, 2], [0, 2, 3]])
+    return uploads.batch(triangles.reshape(-1, 3), corner=corners.reshape(-1, 2) * 2 - 1)
+
+
+def _busy(drawing: Drawing) -> Any:
+    """A rectangle for each run of busy cells, after one of no size, as a mesh cannot be empty."""
+    rows, columns = np.nonzero(np.diff(drawing.busy, axis=1, prepend=False, append=False))
+    low, high = np.stack([columns[::2], rows[::2]], 1), np.stack([columns[1::2], rows[::2] + 1], 1)
+    corners = (low[:, None] + WHOLE * (high - low)[:, None]) * CELL / drawing.camera.size
+    return _rectangles(np.concatenate([np.zeros((1, 4, 2)), np.minimum(corners, 1)]))
 
 
 def _casts_shadow(draw: Draw) -> bool:
     return draw.material.transmission < 0.5 and (not draw.material.blend or draw.material.alpha >= 0.5)
 
 
-def _uniforms(drawing: Drawing, shadow_side: int) -> np.ndarray:
+def _scene(drawing: Drawing, shadow_side: int) -> np.ndarray:
     """The shaders' `Scene`."""
-    camera, lighting, near, far = drawing.camera, drawing.lighting, drawing.near, drawing.far
+    camera, lights, near, far = drawing.camera, drawing.lighting.lights, drawing.near, drawing.far
     sun = np.eye(4) if drawing.sun is None else drawing.sun
-    rows = np.zeros((16, 4), np.float32)
-    rows[:4] = sun.T
-    scale = 2 * camera.focal / np.array([camera.width, camera.height])
-    rows[4] = *scale, (far + near) / (far - near), -2 * far * near / (far - near)
-    rows[5] = *camera.up, len(lighting.lights)
-    rows[6] = *lighting.sky, 2 / shadow_side / np.linalg.norm(sun[:2, :3], axis=1).min()
-    rows[7] = *lighting.ground, shadow_side
-    for place, light in enumerate(lighting.lights):
-        rows[8 + place, :3], rows[12 + place, :3] = light.direction, light.color
+    texel = 2 / shadow_side / np.linalg.norm(sun[:2, :3], axis=1).min()
+    rows = np.zeros((19, 4), np.float32)
+    rows[:4], rows[4:8, :3] = sun.T, spheremaps.matt(drawing.environment)
+    rows[8] = *2 * camera.focals / camera.size, *2 * np.divide(camera.shift, camera.size)
+    rows[9] = (far + near) / (far - near), -2 * far * near / (far - near), *1 / camera.size
+    rows[10] = texel, shadow_side, np.clip(drawing.penumbra / texel, 1, shadow_side / 20), len(lights)
+    for place, light in enumerate(lights):
+        rows[11 + place, :3], rows[15 + place, :3] = light.direction, light.color
+    return rows
+
+
+def _part(draw: Draw, *sides: int) -> np.ndarray:
+    """The shaders' `Part`."""
+    material, rows = draw.material, np.zeros((12, 4), np.float32)
+    rows[:4] = draw.matrix.T
+    rows[4] = *material.color, material.alpha
+    rows[5] = material.metal, material.roughness, material.least_alpha, material.transmission
+    rows[6] = *material.wrap, *sides
+    rows[7, :3], rows[8, :3] = ((draw.id + 1) / 65535, draw.painted, material.wrinkles), draw.mixing
+    if draw.grain:
+        rows[9], rows[10:] = (*draw.grain.color, draw.grain.dirt), draw.grain.mapping
     return rows
 
 

@@ -20,21 +20,29 @@ def batch(triangles: np.ndarray, **attributes: np.ndarray) -> Any:
 
 
 def mesh(source: Mesh) -> Any:
-    colors = np.ones((len(source.positions), 4), np.float32)
+    tints = np.ones((len(source.positions), 4), np.float32)
     if source.colors is not None:
-        colors[:, :3] = source.colors
-    return batch(source.triangles, position=source.positions, normal=source.normals, uv=source.uvs, color=colors)
+        tints[:, :3] = source.colors
+    return batch(source.triangles, position=source.positions, normal=source.normals, uv=source.uvs, color=tints)
 
 
 def soup(source: Soup) -> Any:
     looks = {"color": source.colors.take(source.shapes, 0), "mixing": source.mixes.take(source.shapes, 0)}
-    return batch(source.triangles, position=source.positions, normal=source.normals, uv=source.uvs, **looks)
+    uvs = np.column_stack([source.uvs, source.faces / np.float32(255)])
+    return batch(source.triangles, position=source.positions, normal=source.normals, uv=uvs, **looks)
 
 
 def image(values: np.ndarray, kind: str) -> Any:
     """Blender takes pixels only as floats."""
     data = gpu.types.Buffer("FLOAT", values.size, values.reshape(-1))
     return gpu.types.GPUTexture(values.shape[1::-1], format=kind, data=data)
+
+
+def colors(values: np.ndarray, kind: str) -> Any:
+    """An image of three channels."""
+    padded = np.zeros((*values.shape[:2], 4), np.float32)
+    padded[..., :3] = values
+    return image(padded, kind)
 
 
 def texture(source: Texture) -> Any:
