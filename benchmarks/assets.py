@@ -92,9 +92,7 @@ def main() -> None:
         folder = (options.folder or Path(scratch)).absolute()
         folder.mkdir(exist_ok=True)
         os.environ["SYNTHGEN_CACHE"] = str(folder / "cache")
-        print(
-            "| Files | check, s | Preparing, MB | First image, s | ms an image | Worker, MB |\n|---|---|---|---|---|---|"
-        )
+        print("| Files | check, s | Preparing, MB | First image, s | ms an image | Worker, MB |\n" + "|---" * 6 + "|")
         if "scan" in options.cases:
             measure(folder, "5,000 triangles, 512 px texture", scans(folder / "light", 1, 5000, 512), 60)
             measure(folder, "2,000,000 triangles, 8K texture", scans(folder / "dense", 1, 2_000_000, 8192), 60)

@@ -1,7 +1,8 @@
 """BlenderProc's half of `generation.py`, which runs it: `python blenderproc_side.py SCENES OUT PART PARTS THREADS`.
 
 Everything is set for speed: 1 sample, no denoiser, no bounces, objects made once and moved by keyframes, and many
-frames to a render call. It prints the seconds that its frames took, without start-up.
+frames to a render call. It prints the seconds that its frames took, without start-up. With SAMPLES after the
+other arguments it denoises, and bounces light as our Cycles engine does.
 """
 
 import json
@@ -50,7 +51,7 @@ def pose(thing: types.Entity, matrix: list, frame: int) -> None:
     thing.set_scale(scale, frame)
 
 
-def main(source: str, out: str, part: str, parts: str, threads: str) -> None:
+def main(source: str, out: str, part: str, parts: str, threads: str, samples: str = "") -> None:
     job, folder = json.loads(Path(source).read_text()), Path(out)
     Utility.temp_dir = str(folder / f"temp{part}")
     Path(Utility.temp_dir).mkdir(parents=True)
@@ -66,10 +67,10 @@ def main(source: str, out: str, part: str, parts: str, threads: str) -> None:
     sun.set_energy(2.5)
     camera.set_resolution(*job["size"])
     renderer.set_world_background([1, 1, 1], 0.4)
-    renderer.set_max_amount_of_samples(1)
+    renderer.set_max_amount_of_samples(int(samples or 1))
     renderer.set_noise_threshold(0)
-    renderer.set_denoiser(None)
-    renderer.set_light_bounces(max_bounces=0)
+    renderer.set_denoiser("INTEL" if samples else None)
+    renderer.set_light_bounces(diffuse_bounces=2, max_bounces=8 if samples else 0)
     renderer.set_cpu_threads(int(threads))
     renderer.set_output_format("JPEG", jpg_quality=92)
     renderer.enable_segmentation_output(map_by="category_id", default_values={"category_id": 0})
@@ -90,7 +91,10 @@ def main(source: str, out: str, part: str, parts: str, threads: str) -> None:
         rows = []
         for number in np.unique(ids[ids > 0]):
             ys, xs = np.nonzero(ids == number)
-            low, high = np.array([xs.min(), ys.min()]) / job["size"], np.array([xs.max() + 1, ys.max() + 1]) / job["size"]
+            low, high = (
+                np.array([xs.min(), ys.min()]) / job["size"],
+                np.array([xs.max() + 1, ys.max() + 1]) / job["size"],
+            )
             rows.append("{} {:.6f} {:.6f} {:.6f} {:.6f}\n".format(number - 1, *(low + high) / 2, *(high - low)))
         Image.fromarray(colors[..., :3]).save(folder / f"{part}-{frame}.jpg", quality=92)
         (folder / f"{part}-{frame}.txt").write_text("".join(rows))

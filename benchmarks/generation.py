@@ -1,10 +1,11 @@
-"""Images a second, beside BlenderProc at its fastest, on the same scenes and cores.
+"""Images a second, beside BlenderProc at its fastest and a plain Workbench script, on the same scenes.
 
-    python3.11 -m venv bp && bp/bin/pip install blenderproc==2.8.0 'bpy==4.2.*' 'numpy<2'
+    python3.11 -m venv bp && bp/bin/pip install blenderproc==2.8.0 'bpy==4.2.*' 'numpy<2' trimesh scipy h5py \\
+        'opencv-python-headless<4.12' scikit-image scikit-learn imageio matplotlib rich gitpython pypng pyrender
     python benchmarks/generation.py speed.yaml --blenderproc bp/bin/python
 
-synthgen is timed as a whole command, start-up and all. BlenderProc is timed without its start-up, both as one process
-on all cores and as one process a core, and the faster counts. It needs a scenario of two OBJ classes before textured
+synthgen is timed as a whole command, start-up and all. A peer is timed without its start-up, both as one process on
+all cores and as one process a core, and the faster counts. They need a scenario of two OBJ classes before textured
 clutter of a fixed count. Without `--blenderproc`, any scenario is timed alone.
 """
 
@@ -19,14 +20,17 @@ from pathlib import Path
 
 import numpy as np
 from measuring import SYNTHGEN, watch
+from PIL import Image
 
-from synthgen import Scenario
+from synthgen import Scenario, generate, stream
 from synthgen.assets import library
 from synthgen.assets.builtin.shapes import shape
 from synthgen.render.soup import SIDES
 from synthgen.run.gather import gather
 from synthgen.run.pool import cores
 from synthgen.sampling.sampler import Sampler
+
+CONVERGED = 64  # samples, denoised
 
 
 def matrix(linear: np.ndarray, position: np.ndarray) -> list:
@@ -66,16 +70,63 @@ def scenes(path: str, count: int) -> dict:
     }
 
 
-def blenderproc(python: str, job: Path, out: Path, count: int, processes: int) -> float:
-    command = [python, Path(__file__).with_name("blenderproc_side.py"), job, out]
+def peer(python: str, name: str, job: Path, out: Path, processes: int, *more: object) -> float:
+    """Its images a second."""
+    command, count = (
+        [python, Path(__file__).with_name(f"{name}_side.py"), job, out],
+        len(json.loads(job.read_text())["scenes"]),
+    )
     logs = [out.with_suffix(f".{part}.log") for part in range(processes)]
     running = [
-        subprocess.Popen([*command, str(part), str(processes), str(cores() // processes)], stdout=log.open("w"))
+        subprocess.Popen(list(map(str, [*command, part, processes, cores() // processes, *more])), stdout=log.open("w"))
         for part, log in enumerate(logs)
     ]
-    if any([process.wait() for process in running]) or len(list(out.glob("*.txt"))) != count:  # noqa: C419
-        sys.exit("BlenderProc failed")
+    if any([process.wait() for process in running]) or len(list(out.glob("*.jpg"))) != count:  # noqa: C419
+        sys.exit(f"{name} failed")
     return count / max(float(re.findall(r"seconds ([\d.]+)", log.read_text())[-1]) for log in logs)
+
+
+def raster(options: argparse.Namespace, folder: Path) -> None:
+    command = [*SYNTHGEN, "generate", options.scenario]
+    watch([*command, "--count", "4", "-o", folder / "warm"])
+    started = time.time()
+    seconds, worker = watch([*command, "--count", options.count, "-o", folder / "ours"])
+    first = min(path.stat().st_mtime for path in (folder / "ours/images").rglob("*.*")) - started
+    ours = options.count / seconds
+    print(f"synthgen: {ours:.1f} images/s on {cores()} cores; first image at {first:.1f} s; {worker:.0f} MB a worker")
+    if options.blenderproc:
+        (job := folder / "scenes.json").write_text(json.dumps(scenes(options.scenario, options.peer_count)))
+        for name, python in (("blenderproc", options.blenderproc), ("workbench", sys.executable)):
+            rate = max(peer(python, name, job, folder / f"{name}{processes}", processes) for processes in {1, cores()})
+            print(f"{name}: {rate:.2f} images/s; ours is {ours / rate:.1f} times that", flush=True)
+
+
+def error(folder: Path, converged: Path) -> float:
+    """Root mean square, in levels of 255."""
+    images = [
+        [np.asarray(Image.open(path), float) for path in sorted(each.rglob("*.jpg"))] for each in (folder, converged)
+    ]
+    return float(np.sqrt(np.mean(np.subtract(*images) ** 2)))
+
+
+def cycles(options: argparse.Namespace, folder: Path) -> None:
+    """Each side's error is against its own converged render of the same scenes. Neither's start-up counts."""
+    (job := folder / "few.json").write_text(json.dumps(scenes(options.scenario, cores())))
+    rates = {}
+    for samples in (CONVERGED, 4):
+        scenario = Scenario.load(options.scenario, ["engine=cycles", f"cycles.samples={samples}"])
+        generate(scenario, folder / f"ours{samples}", count=cores())
+    times = [time.perf_counter() for _ in stream(scenario, count=4 * cores())]
+    ours, wanted = 3 * cores() / (times[-1] - times[cores() - 1]), error(folder / "ours4", folder / f"ours{CONVERGED}")
+    print(f"synthgen, Cycles, 4 samples: {ours:.2f} images/s, error {wanted:.2f}", flush=True)
+    for samples in (CONVERGED, 1, 2, 4, 8, 16):
+        rate = peer(options.blenderproc, "blenderproc", job, folder / f"theirs{samples}", cores(), samples)
+        if found := error(folder / f"theirs{samples}", folder / f"theirs{CONVERGED}"):
+            rates[found] = rate
+            print(f"blenderproc, {samples} samples: {rate:.2f} images/s, error {found:.2f}", flush=True)
+            if found <= wanted:
+                break
+    print(f"at equal error, ours is {ours / np.interp(wanted, *zip(*sorted(rates.items()))):.1f} times that")
 
 
 def main() -> None:
@@ -83,26 +134,14 @@ def main() -> None:
     parser.add_argument("scenario")
     parser.add_argument("--count", type=int, default=1000)
     parser.add_argument("--blenderproc", metavar="PYTHON")
-    parser.add_argument("--blenderproc-count", type=int, default=40)
-    parser.add_argument("--keep", type=Path, help="a new folder in which to leave both sides' images")
+    parser.add_argument("--peer-count", type=int, default=20)
+    parser.add_argument("--cycles", action="store_true", help="compare the path tracers too")
+    parser.add_argument("--keep", type=Path, help="a new folder in which to leave every side's images")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary:
-        folder, command = options.keep or Path(temporary), [*SYNTHGEN, "generate", options.scenario]
-        watch([*command, "--count", "4", "-o", folder / "warm"])
-        started = time.time()
-        seconds, worker = watch([*command, "--count", options.count, "-o", folder / "ours"])
-        first = min(path.stat().st_mtime for path in (folder / "ours/images").rglob("*.*")) - started
-        ours = options.count / seconds
-        print(f"synthgen: {ours:.1f} images/s on {cores()} cores; first image at {first:.1f} s; {worker:.0f} MB a worker")
-        if options.blenderproc:
-            (job := folder / "scenes.json").write_text(json.dumps(scenes(options.scenario, options.blenderproc_count)))
-            rates = {
-                processes: blenderproc(options.blenderproc, job, folder / f"theirs{processes}", options.blenderproc_count, processes)
-                for processes in {1, cores()}
-            }
-            for processes, rate in rates.items():
-                print(f"BlenderProc in {processes} process(es): {rate:.2f} images/s")
-            print(f"ratio: {ours / max(rates.values()):.1f}")
+        raster(options, options.keep or Path(temporary))
+        if options.cycles and options.blenderproc:
+            cycles(options, options.keep or Path(temporary))
 
 
 if __name__ == "__main__":

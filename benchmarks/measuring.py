@@ -20,7 +20,7 @@ def watch(command: list) -> tuple[float, float]:
             with contextlib.suppress(psutil.Error, subprocess.TimeoutExpired):
                 for worker in psutil.Process(process.pid).children():
                     most = max(most, sum(one.memory_info().rss for one in (worker, *worker.children())))
-                process.wait(0.5)
+                process.wait(0.5)  # which polls, so a time may be up to 0.05 s too long
         if process.returncode:
             log.seek(0)
             sys.exit(log.read())

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from synthgen.studies.running import study
     from synthgen.tools.check import check
     from synthgen.tools.doctor import doctor
+    from synthgen.tools.fit import fit
     from synthgen.tools.init import init
     from synthgen.tools.preview import preview, preview_models
 
@@ -44,6 +45,7 @@ _HOMES = {
     "export": "dataset.export",
     "export_onnx": "detect",
     "filter_images": "adapt.filters",
+    "fit": "tools.fit",
     "generate": "run.generate",
     "init": "tools.init",
     "low_pass": "adapt.filters",
@@ -75,6 +77,7 @@ __all__ = [
     "export",
     "export_onnx",
     "filter_images",
+    "fit",
     "generate",
     "init",
     "low_pass",

@@ -68,6 +68,7 @@ class Paint:
     roughness: float | None = None
     hue: float = 0  # degrees by which its colours are turned
     brightness: float = 1
+    dullness: float = 1  # multiplies its roughness
 
 
 @dataclass(frozen=True)

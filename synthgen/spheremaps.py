@@ -26,6 +26,6 @@ def two_tone(up: np.ndarray, sky: tuple[float, ...], ground: tuple[float, ...]) 
 
 
 def matt(light: np.ndarray) -> np.ndarray:
-    """(4, 3): a white matt surface with the normal n reflects about `[*n, 1] @` this (spherical harmonics to order 1)."""
+    """(4, 3): a white matt surface with the normal n reflects about `[*n, 1] @` this (harmonics to order 1)."""
     towards, inside = directions()
     return np.vstack([2 * towards[inside].T @ light[inside] / inside.sum(), light[inside].mean(0)])

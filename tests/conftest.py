@@ -3,6 +3,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
+import scenes
 from hypothesis import settings
 
 import synthgen
@@ -21,6 +22,12 @@ def data():
     if not os.environ.get("SYNTHGEN_TEST_DATA"):
         pytest.skip("SYNTHGEN_TEST_DATA does not name the folder of public test data")
     return Path(os.environ["SYNTHGEN_TEST_DATA"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def solids(tmp_path_factory):
+    """Two classes' STL files."""
+    return scenes.solids(tmp_path_factory.mktemp("solids"))
 
 
 @pytest.fixture(scope="session")

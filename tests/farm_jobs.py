@@ -163,7 +163,9 @@ class Loopback:
         if not shutil.which("ip"):
             pytest.skip("it needs iproute2")
         # With only 127.0.0.1, the C library tells Slurm that this machine has no IPv4.
-        before = namespace("ip link set lo up; ip address add 127.0.0.2/8 dev lo; echo", "-n" if os.getuid() == 0 else "-rn")
+        before = namespace(
+            "ip link set lo up; ip address add 127.0.0.2/8 dev lo; echo", "-n" if os.getuid() == 0 else "-rn"
+        )
         self._holder = subprocess.Popen([*before, "cat"], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         self._holder.stdout.readline()
         user = ["--user", "--preserve-credentials"] if os.getuid() else []

@@ -41,7 +41,10 @@ def fresh_clone(folder):
 
 @needs_blender
 def test_the_calling_blender_renders_and_passes_on_the_exit_code(tiny, jobs, tmp_path):
-    launch, path = ["blender", "-b", "-P", fresh_clone(tmp_path) / "run.py", "--"], command_on_path(tmp_path)
+    launch, path = (
+        ["blender", "-b", "-noaudio", "-P", fresh_clone(tmp_path) / "run.py", "--"],
+        command_on_path(tmp_path),
+    )
     output, _ = finish(jobs.start(*launch, tiny, "-o", jobs.out, "--shard", "1/20", "--workers", 1, PATH=path))
     assert sorted(path.stem for path in jobs.out.glob("records/*")) == ["000001", "000021"]
     assert f"Blender {manifest(jobs.out)['blender']}" in output

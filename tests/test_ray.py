@@ -76,7 +76,7 @@ def test_python_streams_digits_from_the_cluster(cluster, jobs):
         photo(cluster.hidden / f"pool/{name}.png", (64, 64))
     script = f"""
 import os, synthgen
-scenario = synthgen.Scenario.load("digits", ["background={{kind: images, images: {cluster.hidden / "pool"}, count: 3}}"])
+scenario = synthgen.Scenario.load("digits", ["background={{images: {cluster.hidden / "pool"}, count: 3}}"])
 there, here = (list(synthgen.stream(scenario, count=30, ray=ray)) for ray in ("{ADDRESS}", None))
 assert all(a.record == b.record and (a.image == b.image).all() for a, b in zip(there, here, strict=True))
 print(len(there), os.environ["RAY_USAGE_STATS_ENABLED"])

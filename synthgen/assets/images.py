@@ -29,8 +29,10 @@ def _opened(source: str | Path | bytes, name: str = "") -> Iterator[Image.Image]
             Image.open(io.BytesIO(source) if isinstance(source, bytes) else source, formats=FORMATS) as opened,
         ):
             yield opened
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-        cause = "not an image of a kind we read" if isinstance(error, Image.UnidentifiedImageError) else error
+    except (OSError, ValueError, SyntaxError, ImportError, Image.DecompressionBombError) as error:
+        # Once imported, ultralytics has Pillow answer a damaged file by importing a HEIF reader.
+        unknown = isinstance(error, Image.UnidentifiedImageError | ImportError)
+        cause = "not an image of a kind we read" if unknown else error
         raise InputError(f"{name or source!s}: cannot be read as an image: {cause}") from error
 
 

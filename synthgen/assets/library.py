@@ -95,7 +95,7 @@ def model(key: str) -> Model:
 _stored = lru_cache(maxsize=384)(cache.load)
 
 
-@lru_cache(maxsize=256)  # each is drawn in one image, which seldom has more
+@lru_cache(maxsize=320)  # neighbouring images share them
 def _made(key: str) -> Model:
     intact, damage = crushing.split(key)
     if damage:

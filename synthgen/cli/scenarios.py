@@ -118,6 +118,18 @@ def preview(
 
 
 @click.command()
+@SCENARIO
+@click.argument("real", metavar="REAL_DATA")
+@click.option("-o", "--out", default="fitted.yaml", show_default=True, help="The scenario to write.")
+@SET
+@BLENDER
+def fit(scenario: str, real: str, out: str, overrides: tuple[str, ...], blender: str | None) -> None:
+    """Write SCENARIO with the class shares, objects an image and box sizes of a labelled real set."""
+    path = synthgen.fit(synthgen.Scenario.load(scenario, overrides), real, out, blender=blender)
+    click.echo(f"Wrote {path}. Next: synthgen preview {shlex.quote(str(path))}")
+
+
+@click.command()
 @BLENDER
 def doctor(blender: str | None) -> None:
     """Say what Blender, OpenGL driver and GPU there are, and how to get what is missing."""
@@ -125,4 +137,4 @@ def doctor(blender: str | None) -> None:
     sys.exit(0 if diagnosis.can_render else synthgen.BlenderError.exit_code)
 
 
-COMMANDS: list[click.Command] = [generate, init, check, preview, doctor]
+COMMANDS: list[click.Command] = [generate, init, check, preview, fit, doctor]

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from synthgen import effects
+from synthgen.color import to_bytes
 from synthgen.detect.metrics import Truth
 from synthgen.detect.pictures import PAD
 from synthgen.detect.recipes import Jitter
 
 LEAST_SIDE = 2  # pixels
-LEAST_SHOWN = 0.1  # of a box that an edge cuts
 RAMP = np.arange(256, dtype=np.float32)
 
 
@@ -30,9 +31,11 @@ def compose(
     for place, (pixels, truth) in enumerate(tiles):
         size = (np.array(pixels.shape[1::-1]) * zoom).round().clip(1)
         corner = meeting - size * (1 - place % 2, 1 - place // 2) if len(tiles) > 1 else (middle - size / 2).round()
-        placed.append(_paste(out, pixels, truth, corner, size, window))
+        placed.append(_paste(out, pixels, truth, corner, size, window, jitter.least_shown))
     boxes, class_ids = (np.concatenate(parts) for parts in zip(*placed))
     _recolour(out, jitter, *colour)
+    if jitter.camera and random.random() < jitter.camera:
+        _rephotograph(out, random)
     if random.random() < jitter.mirror:
         cv2.flip(out, 1, out)
         boxes[:, [0, 2]] = side - boxes[:, [2, 0]]
@@ -40,7 +43,13 @@ def compose(
 
 
 def _paste(
-    out: np.ndarray, pixels: np.ndarray, truth: Truth, corner: np.ndarray, size: np.ndarray, window: np.ndarray
+    out: np.ndarray,
+    pixels: np.ndarray,
+    truth: Truth,
+    corner: np.ndarray,
+    size: np.ndarray,
+    window: np.ndarray,
+    least: float,
 ) -> Truth:
     """Draw the part of the image, at that corner and size, that falls within the window."""
     whole = np.array(pixels.shape[1::-1])
@@ -54,8 +63,19 @@ def _paste(
     moved = (truth.boxes.reshape(-1, 2, 2) * whole - first) * ((end - start) / (last - first)) + start
     cut = moved.clip(start, end)
     before, after = moved[:, 1] - moved[:, 0], cut[:, 1] - cut[:, 0]
-    kept = (after.min(1) > LEAST_SIDE) & (after.prod(1) > LEAST_SHOWN * before.prod(1))
+    kept = (after.min(1) > LEAST_SIDE) & (after.prod(1) > least * before.prod(1))
     return Truth(cut[kept].reshape(-1, 4), truth.class_ids[kept])
+
+
+def _rephotograph(out: np.ndarray, random: np.random.Generator) -> None:
+    """Shrinking an image to the training size takes away the blur and noise that a photo has at its own."""
+    cast, gamma, bend = random.uniform(0.9, 1.1, 3), np.exp(random.uniform(-0.35, 0.35)), random.uniform(-0.3, 1)
+    levels = ((RAMP[:, None] / 255 * cast) ** gamma).clip(0, 1)
+    cv2.LUT(out, to_bytes(levels + bend * (levels**2 * (3 - 2 * levels) - levels))[None], out)
+    if random.random() < 0.4:
+        out[:] = effects.blur(out, random, random.uniform(0.4, 1.1))
+    if random.random() < 0.3:
+        out[:] = effects.noise(out, random, random.uniform(0.005, 0.03), 1)
 
 
 def _recolour(out: np.ndarray, jitter: Jitter, hue: float, saturation: float, value: float) -> None:

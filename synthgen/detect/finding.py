@@ -12,6 +12,7 @@ import numpy as np
 import torch
 
 from synthgen.detect import checkpoints, devices, plan
+from synthgen.detect.fusion import fuse
 from synthgen.detect.lanes import sharing_cores
 from synthgen.detect.metrics import Found, corners
 from synthgen.detect.network import Network
@@ -19,6 +20,8 @@ from synthgen.detect.pictures import fit, letterbox, read_for
 from synthgen.errors import InputError
 
 SURE = 0.25  # the limits below never cut a detection with this confidence
+FAINT = 0.004  # the least confidence of a candidate that is fused with those at other sizes
+MOST_ENLARGED = 1.25  # an image is looked at at its first size, and at those that enlarge it no more than this
 MOST_CANDIDATES = 2000
 MOST_FOUND = 300
 MOST_WORKERS = 16
@@ -56,7 +59,7 @@ class Detector:
         """The objects in one image of RGB bytes."""
         if pixels.dtype != np.uint8 or pixels.shape[2:] != (3,) or not pixels.size:
             raise InputError(f"an image must be RGB bytes (rows, columns, 3), not {pixels.dtype} {pixels.shape}")
-        return self._suppress(self._candidates([self._views(pixels)], conf)[0])
+        return self._find([self._views(pixels)], conf)[0]
 
     def find_all(
         self, paths: Sequence[Path], conf: float = SURE, read: Callable[[Path, int], np.ndarray] = read_for
@@ -66,8 +69,7 @@ class Detector:
         count = max(min(BATCH_PIXELS[self.device.type] // side**2, len(paths) // (4 * workers)), 1)
 
         def find_batch(start: int) -> list[Found]:
-            images = [self._views(read(path, side)) for path in paths[start : start + count]]
-            return [self._suppress(candidates) for candidates in self._candidates(images, conf)]
+            return self._find([self._views(read(path, side)) for path in paths[start : start + count]], conf)
 
         with sharing_cores(workers) as pool:
             yield from chain.from_iterable(pool.map(find_batch, range(0, len(paths), count)))
@@ -76,22 +78,28 @@ class Detector:
         """The image framed at each size, with its left, top, width and height there."""
         views = []
         for side in self.sizes:
+            if views and side > MOST_ENLARGED * max(pixels.shape):
+                break
             fitted = fit(pixels, side)
             framed, corner = letterbox(fitted, max(self.network.strides))
             views.append((framed, np.array([*corner, *fitted.shape[1::-1]])))
         return views
 
-    def _candidates(self, images: Sequence[list[tuple[np.ndarray, np.ndarray]]], conf: float) -> list[list[Found]]:
-        alike = defaultdict(list)
+    def _find(self, images: Sequence[list[tuple[np.ndarray, np.ndarray]]], conf: float) -> list[Found]:
+        alike, candidates = defaultdict(list), {}
         for index, views in enumerate(images):
-            for framed, place in views:
-                alike[framed.shape].append((index, framed, place))
-        candidates: list[list[Found]] = [[] for _ in images]
+            for view, (framed, place) in enumerate(views):
+                alike[framed.shape].append(((index, view), framed, place))
         for group in alike.values():
-            indices, frames, places = zip(*group)
-            for index, place, boxes, scores in zip(indices, places, *self.run(np.stack(frames))):
-                candidates[index].append(_above(boxes, scores, conf, place))
-        return candidates
+            keys, frames, places = zip(*group)
+            for key, place, boxes, scores in zip(keys, places, *self.run(np.stack(frames))):
+                candidates[key] = _above(boxes, scores, conf if len(images[key[0]]) == 1 else FAINT, place)
+        results = []
+        for index, views in enumerate(images):
+            each, sides = [candidates[index, view] for view in range(len(views))], [place[2:] for _, place in views]
+            found = fuse(each, sides, self.sizes[0], self._suppress) if len(each) > 1 else self._suppress(each[0])
+            results.append(found.where(found.scores >= conf))
+        return results
 
     @torch.inference_mode()
     def run(self, frames: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -101,8 +109,7 @@ class Detector:
             boxes, scores = self.network.decode(levels)
             return boxes.cpu().numpy(), scores.cpu().numpy()
 
-    def _suppress(self, candidates: list[Found]) -> Found:
-        found = Found(*(np.concatenate(parts) for parts in zip(*candidates)))
+    def _suppress(self, found: Found) -> Found:
         found = found.where(np.argsort(-found.scores, kind="stable"))
         sized = np.concatenate((found.boxes[:, :2], found.boxes[:, 2:] - found.boxes[:, :2]), 1)
         kept = np.zeros(len(sized), bool)

@@ -95,7 +95,9 @@ class Loop:
 
     def _validate(self) -> dict[str, float]:
         began, recipe, learner = self.schedule.seconds(), self.plan.recipe, self.learner
-        detector = Detector(learner.average, self.plan.sizes, recipe.iou, learner.device, learner.dtype)
+        # Renders have the scale that is being trained on, so other sizes would only cost time.
+        sizes = self.plan.sizes[:1] if all(each.dataset.synthetic for each in self.validation) else self.plan.sizes
+        detector = Detector(learner.average, sizes, recipe.iou, learner.device, learner.dtype)
         read = partial(self.feed.shelf.get, enlarge=False)
         with using_cores(self.feed.workers):
             found = [

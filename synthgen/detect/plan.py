@@ -17,6 +17,9 @@ log = logging.getLogger(__name__)
 
 MOST_SIDE = 4096
 SMALL_OBJECT = 24  # pixels; nine objects in ten should be larger
+RENDER_SIDE = 256  # for renders whose scale means nothing
+LARGER_VIEWS = (1.5, 2.25)
+LARGEST_VIEW = 736
 IMAGES_SHOWN = 120_000  # in a run of the default length
 
 
@@ -102,8 +105,21 @@ def side_for(sizes: np.ndarray, longest: int) -> int:
     return math.ceil(side / 32) * 32
 
 
+def scale_free(recipe: Recipe, sources: Sequence[Source]) -> bool:
+    """Whether renders teach it the objects at all sizes, and say nothing of their size in photos."""
+    return recipe.obeys_data and allowed(sources, "zoom") and any(source.dataset.synthetic for source in sources)
+
+
+def training_side(recipe: Recipe, sources: Sequence[Source], sizes: np.ndarray, longest: int) -> int:
+    if not scale_free(recipe, sources):
+        return side_for(sizes, longest)
+    photos = [source for source in sources if not source.dataset.synthetic]
+    return side_for(*box_sizes(photos)) if photos else min(RENDER_SIDE, side_for(sizes, longest))
+
+
 def prediction_sizes(recipe: Recipe, sources: Sequence[Source], side: int) -> list[int]:
-    return [side]
+    larger = [round(side * factor / 32) * 32 for factor in LARGER_VIEWS if scale_free(recipe, sources)]
+    return [side, *(each for each in larger if each <= LARGEST_VIEW)]
 
 
 def epochs_for(recipe: Recipe, images: int) -> int:

@@ -18,6 +18,8 @@ class Jitter:
     zoom: float = 0.5
     mirror: float = 0.5  # a probability
     mosaic: float = 1.0  # a probability
+    camera: float = 0.0  # the probability of another camera's colour cast, tone curve, blur and noise
+    least_shown: float = 0.1  # of a box that an edge cuts, for it to keep its label
 
 
 @dataclass(frozen=True)

@@ -72,7 +72,8 @@ def train(
     elif freeze:
         raise InputError("a frozen backbone needs pretrained weights")
     box_sizes, longest = plan.box_sizes(training)
-    side = plan.rounded(imgsz or recipe.imgsz or plan.side_for(box_sizes, longest), max(network.strides))
+    side = imgsz or recipe.imgsz or plan.training_side(recipe, training, box_sizes, longest)
+    side = plan.rounded(side, max(network.strides))
     if network.classic:
         network.head.set_anchors(anchors.fitted(box_sizes * side, network.head.anchor_pixels()))
     images = sum(map(len, training))

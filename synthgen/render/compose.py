@@ -146,7 +146,7 @@ def _painted(material: Material, paint: Paint) -> Material:
     return replace(
         material,
         metal=material.metal if paint.metal is None else paint.metal,
-        roughness=material.roughness if paint.roughness is None else paint.roughness,
+        roughness=min(material.roughness * paint.dullness, 1) if paint.roughness is None else paint.roughness,
     )
 
 

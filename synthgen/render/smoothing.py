@@ -10,6 +10,8 @@ import numpy as np
 from synthgen.assets.geometry import runs
 from synthgen.color import decoding_table, encoding_table
 
+SINGLE = 0.55  # a step of one pixel is also part of a step the other way, which has had its share
+
 
 def smooth(pixels: np.ndarray) -> np.ndarray:
     """RGB, from RGBA whose alpha differs between faces."""
@@ -42,5 +44,6 @@ def _steps(faces: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     halves, end = halves[end], leaning[end]
     left = halves - step.astype(np.float32)
     shares = (left**2 - np.maximum(left - 1, 0) ** 2) / (4 * halves)
+    shares[halves < 1] *= SINGLE
     upper, down = at[end] + inwards[end] * step, below[end] * width
     return upper + down, upper + width - down, shares

@@ -1,6 +1,6 @@
 """Which objects an image has, and what each looks like."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.random import Generator
@@ -17,6 +17,10 @@ from synthgen.spec.base import BUILTIN
 from synthgen.spec.colors import draw_colors
 from synthgen.spec.distributions import draw, draw_whole, fewest
 from synthgen.spec.objects import MAX_OBJECTS, METRES
+
+# Making a built-in model costs a third of an image, so neighbouring images draw on one sliding window of them.
+WINDOW = 32
+PACE = 2  # images for each step of the window
 
 
 @dataclass(frozen=True)
@@ -76,9 +80,13 @@ class Cast:
         """The slot's object, with its real radius in metres, and not yet turned or placed."""
         class_id, like = slots[slot].class_id, slots[slot].like
         spec, rule, rng = self.specs[class_id], self.rules[class_id], streams("models", like)
-        key = pick(assets.models[class_id], rng)
-        bare, own, builtin = random_paint(rng), paint(spec.material, rng), key.startswith(BUILTIN)
-        key, wear = _crushed(key, rule, streams("crush", slot)), _wear(rule, builtin, streams("dirt", slot))
+        key, crush = pick(assets.models[class_id], rng), streams("crush", slot)
+        if builtin := key.startswith(BUILTIN):
+            batch = Streams(streams.seed, streams.index // PACE + int(rng.integers(WINDOW)))
+            key, crush = f"{key.rpartition(':')[0]}:{batch('variant').integers(2**31)}", batch("crush", class_id)
+        bare, own = random_paint(rng), paint(spec.material, rng)
+        own = own if builtin else _varied(own, spec.material, rule, streams("vary", slot))
+        key, wear = _crushed(key, rule, crush), _wear(rule, builtin, streams("dirt", slot))
         facts = library.model(key).facts
         radius = facts.radius * (METRES[spec.units] if spec.units and not builtin else facts.metres or 1)
         return Instance(class_id, key, np.eye(3), np.zeros(3), radius, own, bare, slot, 0, wear)
@@ -89,6 +97,12 @@ class Cast:
         return (
             ("z", None) if one.model.startswith(BUILTIN) else (spec.up or library.model(one.model).facts.up, spec.front)
         )
+
+
+def color_of(one: Instance) -> np.ndarray:
+    model = library.model(crushing.split(one.model)[0])
+    bare = all(material.bare for material in model.facts.materials)
+    return np.asarray(one.paint.color or (one.bare.color if bare else model.color)) * one.paint.brightness
 
 
 def pick(models: list[str], rng: Generator) -> str:
@@ -118,6 +132,13 @@ def paint(material: Material, rng: Generator) -> Paint:
         None if number is None else draw(number, rng) for number in (material.metal, material.roughness)
     )
     return Paint(color, metal, roughness, draw(material.hue, rng), draw(material.brightness, rng))
+
+
+def _varied(own: Paint, given: Material, rule: Objects, rng: Generator) -> Paint:
+    """A scan has the exposure of the day that it was made, and says nothing of its gloss."""
+    brightness, dullness = np.exp(rule.vary * np.array([rng.normal(0.1, 0.25), rng.uniform(-0.9, 0.4)])).tolist()
+    fixed = given.color is not None or given.brightness != 1
+    return replace(own, brightness=own.brightness if fixed else brightness, dullness=dullness)
 
 
 def random_paint(rng: Generator) -> Paint:

@@ -7,7 +7,6 @@ import numpy as np
 from numpy.random import Generator
 
 from synthgen import rotations
-from synthgen.assets import library
 from synthgen.assets.builtin import things
 from synthgen.assets.library import Library
 from synthgen.color import rgb, to_linear
@@ -23,7 +22,7 @@ from synthgen.spec.colors import draw_colors
 from synthgen.spec.distributions import draw, draw_whole
 
 PATIENCE = 6  # attempts after which an object is no longer aimed at
-SAME_COLOR = 0.5  # the share of built-in distractors that take an object's colour
+SAME_COLOR = 0.65  # the share of built-in distractors that take an object's colour
 DROPPED = Objects(rotation="uniform")
 
 
@@ -37,6 +36,7 @@ class Crowd:
     camera: Camera
     surface: Surface | None
     objects: Sequence[Instance]
+    colors: np.ndarray  # the objects'
     covered: set[int]  # the slots that something already hides
 
     def __post_init__(self) -> None:
@@ -53,7 +53,8 @@ class Crowd:
         count = draw_whole(spec.count, rng)
         if not count:
             return None, ()
-        simple = shapes.unplaced(spec, count, shapes.palette(self.assets.pictures(spec.textures), self.streams), rng)
+        palette = shapes.Palette(shapes.window(self.assets.pictures(spec.textures), self.streams), self.colors)
+        simple = shapes.unplaced(spec, count, palette, rng)
         aimed, alike = (rng.random(count) < draw(share, rng) for share in (spec.aimed, spec.alike))
         turns = iter(slot for slot in rng.permutation(slots).tolist() if slot not in self.covered)
         places = {one.slot: place for place, one in enumerate(self.objects) if one.attempt < PATIENCE}
@@ -85,9 +86,8 @@ class Crowd:
             else f"{things.PREFIX}{rng.integers(things.COUNT)}"
         )
         color = to_linear(0.05 + 0.92 * draw_colors("random", rng, 1)[0])
-        if rng.random() < SAME_COLOR and self.objects:
-            like = self.objects[rng.integers(len(self.objects))]
-            color = np.minimum((like.paint.color or library.model(like.model).color) * rng.uniform(0.7, 1.3, 3), 1)
+        if rng.random() < SAME_COLOR and len(self.colors):
+            color = np.minimum(rng.choice(self.colors) * rng.uniform(0.8, 1.25, 3) * np.exp(rng.normal(0, 0.25)), 1)
         bare = Paint(rgb(color), float(rng.random() < 0.1), rng.uniform(0.25, 0.8))
         rotation = orientation(DROPPED, key, rotations.stand_up("z"), self.camera, self.surface is not None, rng)
         return Instance(-1, key, rotation, np.zeros(3), 1, bare=bare, wear=Wear(seed=int(rng.integers(2**31))))

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from synthgen.assets.library import Library
 from synthgen.sampling import shapes, surroundings
-from synthgen.sampling.cast import Cast, choose_setup
+from synthgen.sampling.cast import Cast, choose_setup, color_of
 from synthgen.sampling.objects import Placer
 from synthgen.sampling.occluders import Crowd
 from synthgen.sampling.shelves import Shelves
@@ -59,6 +61,7 @@ class Plan:
             self.setup.camera, scenario.image, streams("camera")
         )
         looks = [cast.look(self.slots, slot, assets, streams) for slot in range(len(self.slots))]
+        self.colors = np.reshape([color_of(one) for one in looks], (-1, 3))
         self.surface = None
         if isinstance(background, SurfaceBackground):
             self.surface = Surface(background, camera, distance, streams("surface"))
@@ -74,22 +77,22 @@ class Plan:
         streams, camera, surface, background = self.streams, self.camera, self.surface, self.setup.background
         objects = self.placer.place(dict.fromkeys(range(len(self.slots)), 0) if attempts is None else attempts)
         covered = {slot for slot, _ in self.placer.tucked} if isinstance(self.placer, Placer) else set()
-        crowd = Crowd(self.setup.occluders, self.assets, streams, camera, surface, objects, covered)
+        crowd = Crowd(self.setup.occluders, self.assets, streams, camera, surface, objects, self.colors, covered)
         occluders, distractors = crowd.place(len(self.slots))
         rng, clutter, ground = streams("background"), None, None
         backdrop = surroundings.backdrop(background, self.assets, camera.height, rng)
         if isinstance(background, ShapeLook):
-            textures = shapes.palette(self.assets.pictures(background.textures), streams)
+            palette = shapes.Palette(shapes.window(self.assets.pictures(background.textures), streams), self.colors)
         if isinstance(background, ClutterBackground):
             behind = max((one.position[2] + one.radius for one in objects), default=max(self.distance, 1))
             count = draw_whole(background.count, rng)
-            clutter = shapes.clutter(background, count, background.size, textures, camera, behind, rng)
+            clutter = shapes.clutter(background, count, background.size, palette, camera, behind, rng)
         elif isinstance(self.placer, Shelves):
-            boards, ground = self.placer.furniture(textures)
+            boards, ground = self.placer.furniture(palette)
             occluders = boards if occluders is None else occluders + boards
         elif surface:
-            ground = surface.ground(textures, rng)
-            clutter = surface.loose(crowd.bodies, crowd.slope, textures, streams("loose"))
+            ground = surface.ground(palette, rng)
+            clutter = surface.loose(crowd.bodies, crowd.slope, palette, streams("loose"))
         return Scene(
             *(streams.index, int(streams("engine").integers(2**31)), camera, self.lighting, tuple(objects), backdrop),
             *(occluders, clutter, distractors, ground, surface.height if surface else None, self.number),

@@ -1,7 +1,9 @@
 """Simple unlabelled shapes: their looks, and the clutter that they make behind the objects."""
 
 import math
+from dataclasses import replace
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
@@ -23,7 +25,12 @@ WINDOW = TILES // 2  # textures that an image draws on; the clutter's and the oc
 PACE = 8  # images for each step of the window
 
 
-def palette(files: ImageFiles | None, streams: Streams) -> tuple[str, ...]:
+class Palette(NamedTuple):
+    textures: tuple[str, ...]
+    colors: np.ndarray  # (n, 3): those of the image's objects
+
+
+def window(files: ImageFiles | None, streams: Streams) -> tuple[str, ...]:
     """A window that slides over the textures, so that neighbouring images need few new ones loaded."""
     if files is not None and len(files) <= WINDOW:
         return tuple(files[i] for i in range(len(files)))
@@ -34,20 +41,43 @@ def palette(files: ImageFiles | None, streams: Streams) -> tuple[str, ...]:
     return tuple(files[(start + i) * stride % len(files)] for i in range(WINDOW))  # neighbours in a folder are alike
 
 
-def unplaced(look: ShapeLook, count: int, textures: tuple[str, ...], rng: Generator) -> Shapes:
+def unplaced(look: ShapeLook, count: int, palette: Palette, rng: Generator) -> Shapes:
     """Shapes of radius 1 at the origin."""
     scales = rng.uniform(0.7, 1, (count, 3))
     plain = rng.random(count) < draw(look.plain_share, rng)
-    return Shapes(
+    made = Shapes(
         kinds=rng.integers(SOLIDS, size=count),
         rotations=rotations.uniform(rng, count),
         scales=scales / scales.max(1, keepdims=True),
         positions=np.zeros((count, 3)),
         colors=np.where(plain[:, None], to_linear(draw_colors(look.color, rng, count)), 1),
-        textures=np.where(plain, -1, rng.integers(len(textures), size=count)),
+        textures=np.where(plain, -1, rng.integers(len(palette.textures), size=count)),
         hues=draws(look.hue, rng, count),
         roughness=rng.uniform(0.3, 0.9, count),
-        palette=textures,
+        palette=palette.textures,
+    )
+    return _lifelike(made, rng.random(count) < (look.lifelike or 0), palette.colors, rng)
+
+
+def _lifelike(made: Shapes, rows: np.ndarray, colors: np.ndarray, rng: Generator) -> Shapes:
+    """Among bright, round shapes a detector learns that whatever is dark, or has an object's colour, is that object."""
+    count = len(made)
+    dimmed, grey, thin = np.exp(rng.uniform(np.log([0.1, 0.008, 0.05]), np.log([1.2, 0.9, 0.35]), (count, 3))).T[
+        ..., None
+    ]
+    tints, (look, form) = rng.uniform(0.85, 1.18, (count, 3)), rng.random((2, count, 1))
+    borrowed = (
+        colors[rng.integers(len(colors), size=count)] * np.exp(rng.normal(0, 0.35, (count, 1))) if len(colors) else grey
+    )
+    plain = np.where(look < 0.35, grey * tints, np.where(look < 0.7, borrowed * tints, made.colors * dimmed**0.5))
+    changed = np.where(made.textures[:, None] < 0, np.minimum(plain, 1), dimmed)
+    scales = np.where(form < np.array([0.5, 0.3, 0]), thin, 1) * made.scales  # rods and slabs
+    scales, rows = scales / scales.max(1, keepdims=True), rows[:, None]
+    return replace(
+        made,
+        colors=np.where(rows, changed, made.colors),
+        scales=np.where(rows, scales, made.scales),
+        roughness=made.roughness * np.where(rows[:, 0], 0.75, 1),
     )
 
 
@@ -71,7 +101,7 @@ def clutter(
     look: ShapeLook,
     count: int,
     size: Number | None,
-    textures: tuple[str, ...],
+    palette: Palette,
     camera: Camera,
     behind: float,
     rng: Generator,
@@ -86,7 +116,7 @@ def clutter(
     slopes = np.minimum(sphere_radius(covering if size is None else draws(size, rng, count), 1, camera), 0.4)
     z = behind / (1 - slopes) * (1 + slopes * rng.random(count))
     wall = (z * (1 + 0.5 * slopes)).max(initial=behind)
-    shapes = unplaced(look, count + 1, textures, rng)
+    shapes = unplaced(look, count + 1, palette, rng)
     shapes.scales[:-1] *= (z * slopes)[:, None]
     shapes.positions[:-1] = camera.rays(pixels) * z[:, None]
     side = 2.04 * wall * np.abs(camera.corners()[:, :2]).max()

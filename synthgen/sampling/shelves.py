@@ -9,6 +9,7 @@ from synthgen.assets import library
 from synthgen.assets.builtin.shapes import CUBE_SIDE, KINDS
 from synthgen.sampling import shapes
 from synthgen.sampling.cast import Cast, Slot
+from synthgen.sampling.shapes import Palette
 from synthgen.sampling.streams import Streams
 from synthgen.scene import Camera, Instance, Shapes
 from synthgen.spec import ShelfBackground
@@ -72,11 +73,11 @@ class Shelves:
     def _points(self, places: np.ndarray) -> np.ndarray:
         return self.middle + places * self.scale @ self.axes.T
 
-    def furniture(self, textures: tuple[str, ...]) -> tuple[Shapes, Shapes]:
+    def furniture(self, palette: Palette) -> tuple[Shapes, Shapes]:
         """The boards, which can hide products, and the wall behind them."""
         rng, reach = self.streams("background"), 1.5 * self.distance * max(self.camera.size / self.camera.focals)
         rows = np.arange(-2, self.rows + 3)
-        look = shapes.unplaced(self.spec, 2, textures, rng)
+        look = shapes.unplaced(self.spec, 2, palette, rng)
         look.kinds[:], look.rotations[:], look.textures[0] = KINDS.index("cube"), self.axes, -1
         look.colors[0] = rng.uniform(0.1, 0.85) * rng.uniform(0.85, 1, 3)
         places = np.column_stack(
@@ -90,4 +91,4 @@ class Shelves:
             scales=np.array([[1.5, 0.01, 1.5]]) * reach / CUBE_SIDE,
         )
         behind = wall.positions[0, 2] + 1.5 * reach
-        return boards, wall + shapes.clutter(self.spec, 0, None, textures, self.camera, behind, rng)
+        return boards, wall + shapes.clutter(self.spec, 0, None, palette, self.camera, behind, rng)

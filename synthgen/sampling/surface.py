@@ -10,6 +10,7 @@ from synthgen import rotations
 from synthgen.assets.builtin.shapes import KINDS
 from synthgen.sampling import shapes
 from synthgen.sampling.bodies import Body
+from synthgen.sampling.shapes import Palette
 from synthgen.scene import Camera, Shapes
 from synthgen.spec import SurfaceBackground
 from synthgen.spec.distributions import draw, draw_whole
@@ -65,7 +66,7 @@ class Surface:
     def holds(self, points: np.ndarray, radii: np.ndarray) -> np.ndarray:
         return (np.abs(self._flat(points)) + radii[:, None] <= self.halves).all(1)
 
-    def ground(self, textures: tuple[str, ...], rng: Generator) -> Shapes:
+    def ground(self, palette: Palette, rng: Generator) -> Shapes:
         """The surface, what lies flat on it, and whatever shows beyond its edges."""
         camera, spec = self.camera, self.spec
         grid = np.stack(np.meshgrid(*(np.linspace(0, side, 5) for side in camera.size)), -1).reshape(-1, 2)
@@ -75,12 +76,12 @@ class Surface:
             np.minimum(seen.max(0) + self.view / 8, self.halves),
         )
         high = np.maximum(high, low + 1e-3 * self.view)
-        ground = self._litter(draw_whole(spec.litter, rng), textures, rng) + self._tiles(low, high, textures, rng)
+        ground = self._litter(draw_whole(spec.litter, rng), palette, rng) + self._tiles(low, high, palette, rng)
         if spec.kind == "belt":
-            ground += self._rails(low, high, textures, rng)
+            ground += self._rails(low, high, palette, rng)
         if spec.kind != "floor" or (-camera.corners() @ self.up).min() * EDGE * self.distance < 1.5 * self.height:
             behind = max(points[:, 2].max(), (ground.positions[:, 2] + ground.scales.max(1) * 1.5).max())
-            ground += shapes.clutter(spec, int(rng.integers(40)), None, textures, camera, behind, rng)
+            ground += shapes.clutter(spec, int(rng.integers(40)), None, palette, camera, behind, rng)
         return ground
 
     def _lying(self, made: Shapes, flat: np.ndarray, halves: np.ndarray, turns: np.ndarray, sunk: np.ndarray) -> Shapes:
@@ -89,14 +90,14 @@ class Surface:
         scales = np.column_stack([halves, np.full(len(flat), 1e-6 * self.distance)])
         return replace(made, positions=positions, scales=scales, rotations=self.axes @ turns)
 
-    def _tiles(self, low: np.ndarray, high: np.ndarray, textures: tuple[str, ...], rng: Generator) -> Shapes:
+    def _tiles(self, low: np.ndarray, high: np.ndarray, palette: Palette, rng: Generator) -> Shapes:
         side = self.view * np.exp(rng.uniform(np.log(0.25), np.log(1.1)))
         counts = np.clip(np.round((high - low) / side), 1, MOST_TILES).astype(int)
         cells = np.stack(np.divmod(np.arange(counts.prod()), counts[1]), 1)
         signs = 1 - 2 * (cells % 2)  # each mirrors its neighbours, so that no seam shows
         turns = np.column_stack([signs, signs.prod(1)])[:, None] * np.eye(3)
-        looks = shapes.unplaced(self.spec, 2, textures, rng)
-        looks.colors[looks.textures >= 0] = rng.uniform(0.35, 1.15)
+        looks = shapes.unplaced(self.spec, 2, palette, rng)
+        looks.colors[looks.textures >= 0] *= rng.uniform(0.6, 1.15)
         # Now and then another material begins part of the way across.
         second = (cells[:, 0] > rng.uniform(0, counts[0])) & (rng.random() < 0.2) & (self.spec.kind == "floor")
         made = replace(looks.where(second.astype(int)), kinds=np.full(len(cells), KINDS.index("sheet")))
@@ -104,8 +105,8 @@ class Surface:
         halves = np.tile(size * 0.5001, (len(cells), 1))
         return self._lying(made, low + (cells + 0.5) * size, halves, turns, np.full(len(cells), 2e-3))
 
-    def _litter(self, count: int, textures: tuple[str, ...], rng: Generator) -> Shapes:
-        made = replace(shapes.unplaced(self.spec, count, textures, rng), kinds=rng.choice(SCRAPS, count))
+    def _litter(self, count: int, palette: Palette, rng: Generator) -> Shapes:
+        made = replace(shapes.unplaced(self.spec, count, palette, rng), kinds=rng.choice(SCRAPS, count))
         points = self.points(rng.random((count, 2)) * self.camera.size)
         radii = self.view * np.exp(rng.uniform(np.log(0.03), np.log(0.5), count)) / np.sqrt(max(count, 1)) ** 0.7
         turns = np.array([rotations.about(2, angle) for angle in rng.uniform(0, 360, count)]).reshape(-1, 3, 3)
@@ -113,21 +114,21 @@ class Surface:
         made = self._lying(made, self._flat(points), halves, turns, np.linspace(1e-4, 1.8e-3, count))
         return made.where(self.holds(points, 1.4 * radii))
 
-    def _rails(self, low: np.ndarray, high: np.ndarray, textures: tuple[str, ...], rng: Generator) -> Shapes:
-        made = replace(shapes.unplaced(self.spec, 1, textures, rng), kinds=np.array([KINDS.index("sheet")]))
+    def _rails(self, low: np.ndarray, high: np.ndarray, palette: Palette, rng: Generator) -> Shapes:
+        made = replace(shapes.unplaced(self.spec, 1, palette, rng), kinds=np.array([KINDS.index("sheet")]))
         made.textures[0], made.colors[0], wide = -1, rng.uniform(0.1, 0.7), self.view * rng.uniform(0.01, 0.04)
         flat = np.array([[(low[0] + high[0]) / 2, side * (self.halves[1] + wide)] for side in (-1, 1)])
         halves = np.tile([(high[0] - low[0]) / 2, wide], (2, 1))
         return self._lying(made.where(np.zeros(2, int)), flat, halves, np.tile(np.eye(3), (2, 1, 1)), np.full(2, 1e-3))
 
-    def loose(self, among: Sequence[Body], slope: float, textures: tuple[str, ...], rng: Generator) -> Shapes | None:
+    def loose(self, among: Sequence[Body], slope: float, palette: Palette, rng: Generator) -> Shapes | None:
         """Shapes of about this apparent size, less those that touch one of the bodies or show in front of it."""
         count, camera = draw_whole(self.spec.count, rng), self.camera
-        made = shapes.unplaced(self.spec, count, textures, rng)
+        made = shapes.unplaced(self.spec, count, palette, rng)
         points = self.points(rng.uniform(-0.05, 1.05, (count, 2)) * camera.size)
-        radii = np.minimum(slope, 0.15) * np.exp(rng.uniform(-1.2, 0.4, count)) * np.abs(points[:, 2])
+        radii = np.minimum(slope, 0.15) * np.exp(rng.uniform(-1.1, 0.7, count)) * np.abs(points[:, 2])
         turns = np.array([self.axes @ shapes.lying(rng) for _ in range(count)]).reshape(-1, 3, 3)
-        made = replace(made, rotations=turns, scales=made.scales * rng.uniform(0.5, 1, (count, 3)) * radii[:, None])
+        made = replace(made, rotations=turns, scales=made.scales * rng.uniform(0.6, 1, (count, 3)) * radii[:, None])
         drops = [-(shapes.corners(made, row) @ self.up).min() for row in range(count)]
         made = replace(made, positions=points + np.reshape(drops, (-1, 1)) * self.up)
         z = made.positions[:, 2]

@@ -73,8 +73,8 @@ class Tone(Chance):
     """The camera's own grading."""
 
     kind: Literal["tone"] = "tone"
-    contrast: Factor = Field([0.75, 1.3], description="1 changes nothing.")
-    saturation: Factor = Field([0.7, 1.25], description="1 changes nothing, and 0 is grey.")
+    contrast: Factor = Field([0.85, 1.45], description="1 changes nothing.")
+    saturation: Factor = Field([0.75, 1.35], description="1 changes nothing, and 0 is grey.")
 
 
 class Sharpen(Chance):

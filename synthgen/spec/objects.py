@@ -51,6 +51,9 @@ class Objects(Spec):
     overlap: float = Field(
         0, ge=0, le=1, description="The share that are put behind another object, as far as `occluders.visible` says."
     )
+    vary: float = Field(
+        0, ge=0, le=2, description="How far your models' brightness and gloss stray, unless `material` gives them."
+    )
     crush: Share | None = Field(
         None,
         description="From intact (0) to trodden flat (1). Unset, 0 for your models, and by kind for built-in waste.",

@@ -45,20 +45,33 @@ def default_effects() -> list[Effect]:
     ]
 
 
+_OBJECTS = {"count": {"log_uniform": [2, 12]}, "overlap": 0.3, "empty": 0.03, "vary": 1}
+_ROLL = {"normal": [0, 16]}
 _FLOOR: dict[str, Any] = {
-    "objects": {"rotation": "stable", "overlap": 0.25, "empty": 0.03},
-    "camera": {"elevation": [12, 90], "roll": {"normal": [0, 10]}},
+    "objects": _OBJECTS | {"rotation": "stable"},
+    "camera": {"elevation": [12, 90], "roll": _ROLL},
     "lighting": {"azimuth": [-110, 110], "elevation": [-50, 80]},
 }
 DEFAULT_MIX: list[dict[str, Any]] = [
-    _FLOOR | {"weight": 0.5, "background": {"kind": "floor", "count": [5, 40]}, "occluders": {"count": [2, 10]}},
-    _FLOOR | {"weight": 0.25, "background": {"kind": "floor", "count": 0}, "occluders": {"count": [0, 1]}},
+    _FLOOR
+    | {
+        "weight": 0.45,
+        "background": {"kind": "floor", "count": [10, 80], "litter": [0, 50]},
+        "occluders": {"count": [3, 12]},
+    },
+    _FLOOR
+    | {
+        "weight": 0.2,
+        "background": {"kind": "floor", "count": 0},
+        "objects": _FLOOR["objects"] | {"count": {"log_uniform": [1, 5]}},
+        "occluders": {"count": [0, 1]},
+    },
     {
-        "weight": 0.25,
-        "background": {"kind": "clutter"},
-        "objects": {"overlap": 0.25, "empty": 0.03},
-        "occluders": {"count": [0, 6]},
-        "camera": {"roll": {"normal": [0, 10]}},
+        "weight": 0.35,
+        "background": {"kind": "clutter", "count": {"log_uniform": [20, 400]}},
+        "objects": _OBJECTS,
+        "occluders": {"count": [1, 9]},
+        "camera": {"roll": _ROLL},
     },
 ]
 
@@ -126,12 +139,12 @@ def _completed(setup: Setup, scenario: "Scenario") -> Setup:
     if "visible" in occluders.model_fields_set:
         occluders = _unless_set(occluders, aimed=1)
     if isinstance(background, ShapeLook):
-        background = background.model_copy(update={"plain": background.plain_share})
+        background = background.completed()
     complete = setup.model_copy(
         update={
             "background": background,
             "objects": objects,
-            "occluders": occluders.model_copy(update={"plain": occluders.plain_share}),
+            "occluders": occluders.completed(),
             "lighting": lighting,
             "camera": camera,
             "effects": setup.effects if "effects" in setup.model_fields_set else [] if exact else default_effects(),

@@ -1,6 +1,6 @@
 """Everything round the objects: background, occluders, light, camera and effects."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field
 
@@ -16,17 +16,31 @@ MAX_LIGHTS = 4
 class ShapeLook(Spec):
     textures: Textures = Field("builtin", description="`builtin`, `none`, or your images: a file, folder or glob.")
     plain: Share | None = Field(
-        None, description="The share of shapes with a colour and no texture. Unset, 0 if you give `textures`, else 0.3."
+        None,
+        description="The share of shapes with a colour and no texture. Unset, 0 if you give `textures`, else 0.45.",
     )
     color: Color = Field("random", description="The colour of plain shapes.")
     hue: Turn = Field([0, 360], description="Degrees by which each shape's texture is shifted in hue.")
+    lifelike: float | None = Field(
+        None,
+        ge=0,
+        le=1,
+        description="The share that are like things in a room: thin or flat, dark or grey, or of an object's colour. "
+        "Unset, 0 if you give `textures` or `color`, else 0.8.",
+    )
+
+    def completed(self) -> Self:
+        """With the defaults that depend on other keys."""
+        own = 0 if {"textures", "color"} & self.model_fields_set else 0.8
+        lifelike = own if self.lifelike is None else self.lifelike
+        return self.model_copy(update={"plain": self.plain_share, "lifelike": lifelike})
 
     @property
     def plain_share(self) -> Number:
         if self.textures == "none":
             return 1
         if self.plain is None:
-            return 0 if "textures" in self.model_fields_set else 0.3
+            return 0 if "textures" in self.model_fields_set else 0.45
         return self.plain
 
 

@@ -26,7 +26,7 @@ from synthgen.files import write_whole
 from synthgen.run import crew
 from synthgen.run.gather import gather
 from synthgen.run.generate import generate
-from synthgen.spec import Scenario, Splits
+from synthgen.spec import Scenario, Setup, Splits
 from synthgen.spec.digits import DigitsScenario
 from synthgen.studies.jobs import folder_for
 
@@ -40,6 +40,7 @@ SOLID = {
     "textured shapes": {"kind": "clutter", "count": 200, "textures": "builtin"},
 }
 FLAT = {name: {"kind": "images", "images": name} for name in ("builtin", "strata")}
+BEHIND = ("clutter", "color", "sky", "images")  # the kinds that move no object
 UNUSED_SEED = 2**40  # added to the scenario's, so that these are not the images that the detector was trained on
 PAGE = "dependence.html"
 
@@ -138,11 +139,18 @@ def variants(own: Scenario, photos: Sequence[str | os.PathLike[str]], count: int
         own = own.changed(count=round(count * sum(dict(own.splits).values()) / own.splits.test))
         others = PLAIN | FLAT | others
     else:
-        own = own.changed(
-            count=count, seed=(own.seed + UNUSED_SEED) % 2**63, splits=Splits(test=1), occluders=own.occluders
-        )
+        own = own.changed(count=count, seed=(own.seed + UNUSED_SEED) % 2**63, splits=Splits(test=1))
+        # A surface or a shelf decides where the objects go, so clutter stands in for it, and they keep their poses.
+        own.mix = [one if one.background.kind in BEHIND else _before(one, {"kind": "clutter"}) for one in own.mix]
         others = PLAIN | SOLID | others
+        return {OWN: own} | {
+            name: own.changed(mix=[_before(one, each) for one in own.mix]) for name, each in others.items()
+        }
     return {OWN: own} | {name: own.changed(background=background) for name, background in others.items()}
+
+
+def _before(setup: Setup, background: dict[str, Any]) -> Setup:
+    return Setup.model_validate(dict(setup) | {"background": background})
 
 
 def measure(found: dict[str, list[Found]], truths: Sequence[metrics.Truth], classes: int, conf: float) -> Dependence:

@@ -46,7 +46,7 @@ def init(models: str | Path, out: str | Path = "scenario.yaml") -> Path:
     each = instances(scenario, TRIALS).mean() / TRIALS * scenario.splits.train
     lines = []
     for name in scenario.classes:
-        paths = [_quoted(_relative(source, path.resolve().parent)) for source in classes[name]]
+        paths = [_quoted(relative(source, path.resolve().parent)) for source in classes[name]]
         lines.append(f"  {_quoted(name)}: {{models: {paths[0] if len(paths) == 1 else '[' + ', '.join(paths) + ']'}}}")
     count = math.ceil(WANTED / each / 100) * 100
     text = TEMPLATE.format(schema=schema.PATH.as_uri(), classes="\n".join(lines), count=count, wanted=WANTED)
@@ -54,7 +54,7 @@ def init(models: str | Path, out: str | Path = "scenario.yaml") -> Path:
     return path
 
 
-def _relative(source: str, folder: Path) -> str:
+def relative(source: str, folder: Path) -> str:
     same_drive = Path(source).anchor == folder.anchor
     return Path(os.path.relpath(source, folder) if same_drive else source).as_posix()
 

@@ -13,7 +13,7 @@ SIDE = 512
 
 @cache
 def grain() -> np.ndarray:
-    """Red and green are the tilts of small facets, blue is evenly spread from clean to dirty, and alpha is scratches."""
+    """Red and green are small facets' tilts, blue is evenly spread from clean to dirty, and alpha is scratches."""
     rng = np.random.default_rng(0)
 
     def smooth(across: int, octaves: int) -> np.ndarray:

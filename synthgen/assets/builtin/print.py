@@ -32,7 +32,9 @@ def _word(text: str, bold: bool) -> Image.Image:
 def write(page: Image.Image, box: tuple[float, ...], ink: Ink, syllables: int, rng: np.random.Generator) -> None:
     """Fill a box with made-up words. Syllables are drawn once and kept, as drawing text is slow."""
     bold, capitals = (rng.random(2) < 0.6).tolist()
-    texts = [SYLLABLES[i] + " " * (syllables > 3 and i % 3 == 0) for i in rng.integers(len(SYLLABLES), size=syllables)]
+    texts = [
+        SYLLABLES[i] + " " * bool(syllables > 3 and i % 3 == 0) for i in rng.integers(len(SYLLABLES), size=syllables)
+    ]
     texts = [text.upper() for text in texts] if capitals else [texts[0].title(), *texts[1:]]
     line = Image.fromarray(np.hstack([np.asarray(_word(text, bold))[:, 1:-1] for text in texts]))
     left, top, right, bottom = map(int, box)

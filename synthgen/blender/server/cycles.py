@@ -28,6 +28,9 @@ class Cycles:
         scene.camera.data.sensor_fit = "HORIZONTAL"
         _set(scene.cycles, pixel_filter_type="GAUSSIAN", transparent_max_bounces=64, use_adaptive_sampling=False)
         _set(scene.cycles, caustics_reflective=False, diffuse_bounces=2, sample_clamp_indirect=4)
+        scene.cycles.denoising_prefilter = "FAST"  # at its best, denoising costs more than the paths do
+        if bpy.app.version >= (4, 2):
+            scene.cycles.denoising_quality = "FAST"
         scene.world.cycles.sampling_method = "NONE"
         self.held: dict[str, Any] = {}
         self.tiles: dict[int, tuple[Any, Any]] = {}

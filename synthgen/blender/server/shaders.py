@@ -136,17 +136,18 @@ void main() {
   /* Rounded, so that the sum is exact: a pixel must not depend on where its tile happened to be put. */
   vec3 texel = texture(tiles, (floor(locate(v_uv, TILE) * (TILE * 64.0)) / 64.0 + v_tile.xy) / ATLAS).rgb;
   vec3 base = max(v_color.rgb + turned(texel, v_mix), 0.0);
-  vec3 n = v_normal * inversesqrt(dot(v_normal, v_normal) + 1e-12), matt = ambient(n), gloss = vec3(0.0);
+  vec3 n = v_normal * inversesqrt(dot(v_normal, v_normal) + 1e-12), matt = ambient(n);
 #ifdef GROUND
   matt *= texture(contact, gl_FragCoord.xy * scene.range.zw).r;
 #endif
+  vec3 gloss = matt;
   lights(n, v_view, v_color.a, matt, gloss);
 #ifdef BACK
   float mark = v_tile.z;
 #else
   float mark = 1.0 / 65535.0;
 #endif
-  result = vec4((base * 0.96 + 0.04) * matt + gloss * 0.04, mark);
+  result = vec4(base * 0.96 * matt + gloss * 0.04, mark);
 #endif
 }
 """

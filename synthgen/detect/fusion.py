@@ -1,0 +1,37 @@
+"""One set of boxes from the candidates that an image gave at several sizes.
+
+A detector that was trained on renders cannot know how large the photos' objects will be, so it looks at each size, and
+each has a say by how near the object then is to the sizes that it learnt. A false alarm seldom survives both.
+"""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from synthgen.detect.metrics import Found, overlaps
+
+SMALL = 32  # pixels, below which a view's say fades
+LARGE = 0.6  # and this share of the training size, above which it does
+AGREEING = 0.55  # the overlap of candidates that stand for one object
+
+
+def fuse(
+    views: Sequence[Found], frames: Sequence[np.ndarray], trained: int, suppress: Callable[[Found], Found]
+) -> Found:
+    """`frames` has the image's width and height in each view, and `trained` is the training size."""
+    says = [_say(view.boxes, frame, trained) for view, frame in zip(views, frames)]
+    weighted = [view._replace(scores=view.scores * say) for view, say in zip(views, says)]
+    leaders = suppress(Found(*map(np.concatenate, zip(*weighted))))
+    boxes, votes, scores, voices = np.zeros_like(leaders.boxes), *np.zeros((3, len(leaders.scores)))
+    for view, frame, say in zip(views, frames, says):
+        agreeing = (overlaps(leaders.boxes, view.boxes) > AGREEING) & (leaders.class_ids[:, None] == view.class_ids)
+        weights, voice = agreeing * (view.scores**2 * say), _say(leaders.boxes, frame, trained)
+        boxes, votes = boxes + weights @ view.boxes, votes + weights.sum(1)
+        scores, voices = scores + voice * (agreeing * view.scores).max(1, initial=0), voices + voice
+    fused = Found(boxes / votes[:, None], leaders.class_ids, (scores / voices).astype(np.float32))
+    return suppress(fused)
+
+
+def _say(boxes: np.ndarray, frame: np.ndarray, trained: int) -> np.ndarray:
+    sides = (boxes[:, 2:] - boxes[:, :2]) * frame
+    return (np.minimum(np.sqrt(sides.prod(1)) / SMALL, 1) * np.minimum(LARGE * trained / sides.max(1), 1)) ** 3 + 1e-4
