@@ -95,7 +95,7 @@ def reference() -> str:
 def commands() -> str:
     lines = ["# Commands", "", GENERATED, "", "[Limits](limits.md) lists the exit codes and environment variables."]
     for name, command in main.commands.items():
-        context = click.Context(command, info_name=f"synthgen {name}", terminal_width=110)
+        context = click.Context(command, info_name=f"synthgen {name}", terminal_width=110, help_option_names=[])
         lines += ["", f"## {name}", "", "```text", command.get_help(context), "```"]
     return "\n".join(lines) + "\n"
 
@@ -104,7 +104,7 @@ def pictures() -> Iterator[tuple[str, list[np.ndarray]]]:
     """For each key that changes the image, one scene at each of its values."""
     with tempfile.TemporaryDirectory() as scratch, closing(Server(Launch("raster"))) as server:
         server.greet()
-        for name, number in (("wood.png", 17), ("bricks.png", 5)):
+        for name, number in (("wood.png", 0), ("bricks.png", 5)):
             Image.fromarray(textures.make(number)).save(Path(scratch, name))
         cv2.imwrite(
             f"{scratch}/dusk.hdr", np.float32(np.linspace((1, 0.4, 0.2), (0.1, 0.6, 2), 16)[:, None].repeat(32, 1))

@@ -69,6 +69,7 @@ class Paint:
     hue: float = 0  # degrees by which its colours are turned
     brightness: float = 1
     dullness: float = 1  # multiplies its roughness
+    wrinkles: float = 0  # added to its own
 
 
 @dataclass(frozen=True)

@@ -34,6 +34,8 @@ def compose(
         placed.append(_paste(out, pixels, truth, corner, size, window, jitter.least_shown))
     boxes, class_ids = (np.concatenate(parts) for parts in zip(*placed))
     _recolour(out, jitter, *colour)
+    if jitter.ghost and random.random() < jitter.ghost:
+        _haunt(out, random)
     if jitter.camera and random.random() < jitter.camera:
         _rephotograph(out, random)
     if random.random() < jitter.mirror:
@@ -65,6 +67,13 @@ def _paste(
     before, after = moved[:, 1] - moved[:, 0], cut[:, 1] - cut[:, 0]
     kept = (after.min(1) > LEAST_SIDE) & (after.prod(1) > least * before.prod(1))
     return Truth(cut[kept].reshape(-1, 4), truth.class_ids[kept])
+
+
+def _haunt(out: np.ndarray, random: np.random.Generator) -> None:
+    """Models are smoother than real things, so a detector would learn that whatever is smooth is an object."""
+    other, strength = cv2.flip(cv2.transpose(out), 0), random.uniform(0.1, 0.5)
+    detail = cv2.addWeighted(other, strength, cv2.blur(other, (9, 9)), -strength, 128)
+    cv2.addWeighted(out, 1, detail, 1, -128, out)
 
 
 def _rephotograph(out: np.ndarray, random: np.random.Generator) -> None:

@@ -76,7 +76,7 @@ class Feed:
 
         def fill(places: np.ndarray) -> list[Truth]:
             first = step * self.batch
-            return [self._draw(pixels[at], *rows[at], mosaic, self._random(2, epoch, first + at)) for at in places]
+            return [self._draw(pixels[at], rows[at], mosaic, self._random(2, epoch, first + at)) for at in places]
 
         def finish() -> Batch:
             truths = [truth for job in jobs for truth in job.result()]
@@ -89,11 +89,11 @@ class Feed:
         jobs: list[Future[list[Truth]]] = [self.pool.submit(fill, places) for places in parts]
         return finish
 
-    def _draw(self, out: np.ndarray, index: int, image: int, mosaic: bool, random: np.random.Generator) -> Truth:
-        source, images = self.sources[index], [image]
+    def _draw(self, out: np.ndarray, row: np.ndarray, mosaic: bool, random: np.random.Generator) -> Truth:
+        source, images = self.sources[row[0]], [row[1]]
         if mosaic and random.random() < self.jitter.mosaic:
             # The tiles come from one source, so that the same classes are labelled all over.
-            images = random.permutation([image, *random.integers(len(source), size=3)]).tolist()
+            images = random.permutation([row[1], *random.integers(len(source), size=3)]).tolist()
         tiles = [(self.shelf.get(source.images[each], self.side), source.truths[each]) for each in images]
         return compose(out, tiles, self.jitter, random)
 

@@ -100,7 +100,7 @@ def read(path: Path) -> Any:
 def _ours(content: dict[str, Any], path: Path) -> Saved:
     if content["synthgen_format"] > FORMAT:
         raise InputError(f"{path}: was saved in format {content['synthgen_format']} by a newer synthgen; upgrade")
-    seen = {key: set(content[key].tolist()) for key in ("trained_on", "picked_on")}
+    seen: dict[str, Any] = {key: set(content[key].tolist()) for key in ("trained_on", "picked_on")}
     return Saved(weights=content["weights"], **json.loads(content["settings"]), **seen)
 
 

@@ -76,7 +76,7 @@ class Detector:
 
     def _views(self, pixels: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
         """The image framed at each size, with its left, top, width and height there."""
-        views = []
+        views: list[tuple[np.ndarray, np.ndarray]] = []
         for side in self.sizes:
             if views and side > MOST_ENLARGED * max(pixels.shape):
                 break

@@ -74,7 +74,8 @@ class AnchorLoss:
         class_loss = (cross_entropy(chosen[:, 5:], kinds, reduction="none") * weight).mean(1).sum()
         qualities = iou.detach().clamp(min=0).split(counts.tolist())
         objectness = [
-            _objectness(*each, batch.known) * gain for *each, gain in zip(rows, places, qualities, LEVEL_WEIGHTS)
+            _objectness(row, place, quality, batch.known) * gain
+            for row, place, quality, gain in zip(rows, places, qualities, LEVEL_WEIGHTS)
         ]
         return torch.stack((((1 - iou) * weight[:, 0]).sum(), torch.stack(objectness).sum(), class_loss)) * self.gains
 

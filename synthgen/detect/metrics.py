@@ -126,5 +126,5 @@ def confusion(found: Sequence[Found], truths: Sequence[Truth], classes: int) -> 
         spare, missed = taken < 0, ~np.isin(np.arange(len(truth.boxes)), taken)
         taken[spare] = match(overlaps(detections.boxes[spare], truth.boxes) * missed, OVERLAPS[:1])[:, 0]
         np.add.at(matrix, (np.append(truth.class_ids, classes)[taken], detections.class_ids), 1)
-        np.add.at(matrix, (np.delete(truth.class_ids, taken[taken >= 0]), classes), 1)
+        np.add.at(matrix[:, classes], np.delete(truth.class_ids, taken[taken >= 0]), 1)
     return matrix

@@ -111,6 +111,7 @@ class Network(nn.Module):
     def fused(self) -> "Network":
         """A copy for prediction, with each batch normalisation folded into its convolution."""
         network = copy.deepcopy(self).eval().requires_grad_(False)
+        module: Any
         for module in network.modules():
             if type(module).forward is Conv.forward:
                 module.conv, module.bn = fuse_conv_bn_eval(module.conv, module.bn), nn.Identity()

@@ -18,7 +18,8 @@ log = logging.getLogger(__name__)
 MOST_SIDE = 4096
 SMALL_OBJECT = 24  # pixels; nine objects in ten should be larger
 RENDER_SIDE = 256  # for renders whose scale means nothing
-LARGER_VIEWS = (1.5, 2.25)
+TINY = 128  # in a smaller image, a pixel of blur can erase an object
+LARGER_VIEWS = (1.75, 2.5)
 LARGEST_VIEW = 736
 IMAGES_SHOWN = 120_000  # in a run of the default length
 
@@ -63,8 +64,8 @@ def allowed(sources: Sequence[Source], change: str) -> bool:
     return False not in said and (change == "zoom" or bool(np.all(vouched | ~shown)))
 
 
-def jitter_for(recipe: Recipe, sources: Sequence[Source]) -> Jitter:
-    jitter = recipe.jitter
+def jitter_for(recipe: Recipe, sources: Sequence[Source], side: int = RENDER_SIDE) -> Jitter:
+    jitter = recipe.jitter if side >= TINY else replace(recipe.jitter, camera=0.0, ghost=0.0)
     for change in ("mirror", "zoom", "hue"):
         if recipe.obeys_data and not allowed(sources, change):
             # Washing a colour out confuses two flavours as surely as turning it does.

@@ -19,6 +19,7 @@ class Jitter:
     mirror: float = 0.5  # a probability
     mosaic: float = 1.0  # a probability
     camera: float = 0.0  # the probability of another camera's colour cast, tone curve, blur and noise
+    ghost: float = 0.0  # the probability that the fine detail of another part of the image is laid over it
     least_shown: float = 0.1  # of a box that an edge cuts, for it to keep its label
 
 
@@ -36,6 +37,7 @@ class Recipe:
     least_part: int = 0  # a CPU may cut a batch into parts of this many images, each normalised alone; 0 never does
     optimizer: Literal["auto", "adamw", "sgd"] = "auto"  # `auto` also sets the rate, as in ultralytics
     rate: float = 0.01
+    scratch_rate: float | None = None  # replaces it when there are no pretrained weights
     final_rate: float = 0.01  # a share of the first
     falls_by_epoch: bool = True  # or with each batch after the warm-up
     momentum: float = 0.937
@@ -72,7 +74,8 @@ RECIPES = {
             full_steps=True,
             least_part=8,
             optimizer="adamw",
-            rate=1.5e-3,
+            rate=1.1e-3,
+            scratch_rate=2.5e-3,
             falls_by_epoch=False,
             momentum=0.9,
             weight_decay=0.02,
@@ -81,11 +84,13 @@ RECIPES = {
             average_share=0.05,
             class_gain=0.3,
             objectness_gain=1.0,
+            frozen_layers=5,
+            jitter=Jitter(zoom=0.35, mosaic=0.5, camera=0.5, ghost=0.5, least_shown=0.3),
             obeys_data=True,
             photo_share=0.2,
             calm_epochs=0,
             calm_share=0.15,
-            validate_after=8,
+            validate_after=20,
             iou=0.6,
         ),
         # Section 4.2 of Tilkin's thesis.

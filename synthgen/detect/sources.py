@@ -37,7 +37,8 @@ class Source:
 
     def without(self, prints: set[int]) -> "Source":
         kept = [index for index, value in enumerate(self.prints) if value not in prints]
-        return replace(self, **{key: [getattr(self, key)[i] for i in kept] for key in ("images", "truths", "prints")})
+        images, truths, left = ([getattr(self, key)[i] for i in kept] for key in ("images", "truths", "prints"))
+        return replace(self, images=images, truths=truths, prints=left)
 
     def digest(self) -> str:
         """It changes with any image or label, and not when the folder moves."""

@@ -145,6 +145,7 @@ def _painted(material: Material, paint: Paint) -> Material:
         material = replace(material, surface=None, metal=0, roughness=0.5)
     return replace(
         material,
+        wrinkles=material.wrinkles + paint.wrinkles,
         metal=material.metal if paint.metal is None else paint.metal,
         roughness=min(material.roughness * paint.dullness, 1) if paint.roughness is None else paint.roughness,
     )

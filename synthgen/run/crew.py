@@ -114,7 +114,8 @@ def _check_card(device: str) -> None:
 def _mend(scenario: Scenario, assets: Library, blender: str | None, lock: threading.Lock) -> None:
     """Prepare again the models whose cache entries were found damaged, or were removed, during the run."""
     if assets.models and assets.files:
-        paths = {path for spec in scenario.classes.values() for path in model_files(spec.models)}
+        sources = [spec.models for spec in scenario.classes.values()] + list(map(list, assets.distractors))
+        paths = {path for each in sources for path in model_files(each)}
         with lock:
             prepare([path for path in paths if not path.startswith(BUILTIN)], blender)
 

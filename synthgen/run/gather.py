@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterable, Iterator
 from os.path import commonprefix
 from pathlib import Path
+from typing import Any
 
 from tqdm import tqdm
 
@@ -67,12 +68,13 @@ def gather(
 
 def _pictures(setups: list[Setup], thorough: bool) -> tuple[dict[tuple[str, ...], ImageFiles], list[str]]:
     """The photos, textures and HDRIs, and what is wrong with any."""
-    wanted = {}
+    wanted: dict[Any, bool] = {}
     for setup in setups:
         photos = getattr(setup.background, "images", getattr(setup.background, "textures", "none"))
         for sources, hdri in ((photos, False), (setup.occluders.textures, False), (setup.lighting.environment, True)):
             wanted |= {} if isinstance(sources, str) else {tuple(sources): hdri}
-    found, problems = {}, []
+    found = {}
+    problems: list[str] = []
     for sources, hdri in wanted.items():
         found[sources] = files = ImageFiles(list(sources), HDRI_SUFFIXES if hdri else IMAGE_SUFFIXES)
         if thorough or len(files) <= (MOST_HDRIS if hdri else MOST_OPENED):

@@ -1,7 +1,6 @@
 """Making one image: place, render, measure, and place again what is not fit to learn from."""
 
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from synthgen.annotations import Annotations
 from synthgen.assets.library import Library
 from synthgen.assets.mnist import DigitLibrary
 from synthgen.blender.client import Server
-from synthgen.dataset import records, writing
+from synthgen.dataset import records
 from synthgen.dataset.layout import Record, Rejection
 from synthgen.dataset.sample import Sample
 from synthgen.errors import InputError
@@ -19,11 +18,9 @@ from synthgen.labels.measure import measure
 from synthgen.render.renderer import Renderer
 from synthgen.run.digits import DigitStudio
 from synthgen.sampling.sampler import Plan, Sampler
-from synthgen.sampling.streams import Streams
 from synthgen.scene import Scene
 from synthgen.spec import Scenario
 from synthgen.spec.digits import DigitsScenario
-from synthgen.spec.distributions import draw_whole
 
 SPARE_ATTEMPTS = 3  # for an object that the image may do without
 MOST_ATTEMPTS = 60
@@ -43,11 +40,6 @@ class Studio:
         self.digits = None
         if isinstance(scenario, DigitsScenario) and isinstance(assets, DigitLibrary):
             self.digits = DigitStudio(scenario, assets, server)
-
-    def save(self, folder: Path, fingerprint: str, index: int) -> Path:
-        sample, image = self.sample(index, fingerprint), self.scenario.image
-        quality = draw_whole(image.quality, Streams(self.scenario.seed, index)("quality"))
-        return writing.write(folder, sample, image.format, quality)
 
     def sample(self, index: int, fingerprint: str = "") -> Sample:
         if self.digits:
@@ -81,7 +73,8 @@ class Studio:
 
     def _settle(self, plan: Plan) -> Settled:
         """Render until every object in the picture is fit to label, so that none is ever there without a label."""
-        attempts, rejected = dict.fromkeys(range(len(plan.slots)), 0), []
+        attempts = dict.fromkeys(range(len(plan.slots)), 0)
+        rejected: list[Rejection] = []
         while True:
             scene = plan.scene(attempts)
             faults = dict.fromkeys(sorted(attempts.keys() - {one.slot for one in scene.objects}), "without room")

@@ -135,10 +135,11 @@ def paint(material: Material, rng: Generator) -> Paint:
 
 
 def _varied(own: Paint, given: Material, rule: Objects, rng: Generator) -> Paint:
-    """A scan has the exposure of the day that it was made, and says nothing of its gloss."""
-    brightness, dullness = np.exp(rule.vary * np.array([rng.normal(0.1, 0.25), rng.uniform(-0.9, 0.4)])).tolist()
+    """A scan has the exposure of the day that it was made, and lacks the real thing's gloss and fine relief."""
+    brightness, dullness = np.exp(rule.vary * np.array([rng.normal(0, 0.3), rng.uniform(-0.9, 0.4)])).tolist()
     fixed = given.color is not None or given.brightness != 1
-    return replace(own, brightness=own.brightness if fixed else brightness, dullness=dullness)
+    wrinkles = rule.vary * max(rng.uniform(-0.6, 0.6), 0)
+    return replace(own, brightness=own.brightness if fixed else brightness, dullness=dullness, wrinkles=wrinkles)
 
 
 def random_paint(rng: Generator) -> Paint:

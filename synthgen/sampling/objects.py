@@ -49,7 +49,7 @@ class Placer:
         first = [self._unplaced(slot, 0) for slot in range(len(looks))]
         self.spots = np.empty((0, 2))
         if first:
-            radius = np.mean([self._pixels(one) for one, _ in first])
+            radius = float(np.mean([self._pixels(one) for one, _ in first]))
             room = np.maximum(np.mean([np.ptp(self._bounds(*pair), 0) for pair in first], 0), camera.size / 8)
             self.spots = poisson.scatter(len(looks), room, SPACING * radius, streams("spots"))
         self._placed: dict[tuple[int, int], Instance | None] = {}

@@ -43,7 +43,7 @@ class Crowd:
         self.bodies = [Body.of(one) for one in self.objects]  # and each occluder, once it is placed
         self.taken = [self.surface.footprint(body) for body in self.bodies] if self.surface else []
         self.front = min((one.position[2] - one.radius for one in self.objects), default=1)
-        slopes = [body.slope for body in self.bodies] or [shapes.sphere_radius(0.3, 1, self.camera)]
+        slopes = [body.slope for body in self.bodies] or [float(shapes.sphere_radius(0.3, 1, self.camera))]
         self.slope = float(np.median(slopes))
         self.centres = self.camera.project(np.array([one.position for one in self.objects]).reshape(-1, 3))
         self.reaches = np.array([body.slope for body in self.bodies]) * self.camera.focal

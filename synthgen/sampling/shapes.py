@@ -70,7 +70,7 @@ def _lifelike(made: Shapes, rows: np.ndarray, colors: np.ndarray, rng: Generator
         colors[rng.integers(len(colors), size=count)] * np.exp(rng.normal(0, 0.35, (count, 1))) if len(colors) else grey
     )
     plain = np.where(look < 0.35, grey * tints, np.where(look < 0.7, borrowed * tints, made.colors * dimmed**0.5))
-    changed = np.where(made.textures[:, None] < 0, np.minimum(plain, 1), dimmed)
+    changed = np.where(made.textures[:, None] < 0, np.minimum(plain, 1), 1.15 * dimmed**0.55)
     scales = np.where(form < np.array([0.5, 0.3, 0]), thin, 1) * made.scales  # rods and slabs
     scales, rows = scales / scales.max(1, keepdims=True), rows[:, None]
     return replace(

@@ -108,9 +108,9 @@ class Surface:
     def _litter(self, count: int, palette: Palette, rng: Generator) -> Shapes:
         made = replace(shapes.unplaced(self.spec, count, palette, rng), kinds=rng.choice(SCRAPS, count))
         points = self.points(rng.random((count, 2)) * self.camera.size)
-        radii = self.view * np.exp(rng.uniform(np.log(0.03), np.log(0.5), count)) / np.sqrt(max(count, 1)) ** 0.7
+        radii = self.view * np.exp(rng.uniform(np.log(0.04), np.log(0.55), count)) / max(count, 1) ** 0.15
         turns = np.array([rotations.about(2, angle) for angle in rng.uniform(0, 360, count)]).reshape(-1, 3, 3)
-        halves = radii[:, None] * rng.uniform(0.25, 1, (count, 2))
+        halves = radii[:, None] * rng.uniform(0.4, 1, (count, 2))
         made = self._lying(made, self._flat(points), halves, turns, np.linspace(1e-4, 1.8e-3, count))
         return made.where(self.holds(points, 1.4 * radii))
 

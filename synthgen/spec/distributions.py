@@ -8,7 +8,7 @@ import numpy as np
 from pydantic_core import core_schema
 
 # A checked distribution stays the plain data that a user would type, so it compares, prints and saves as such.
-Number = float | list[float] | tuple[float, float] | dict[str, Any]
+Number = float | list[float] | list[int] | tuple[float, float] | dict[str, Any]
 
 KINDS = ("normal", "log_uniform", "choice")
 FORMS = "a number, [low, high], {normal: [mean, sd]}, {log_uniform: [low, high]} or {choice: [...]}"
@@ -101,11 +101,11 @@ def _number(value: Any) -> float:
 
 def draws(number: Number, rng: np.random.Generator, count: int) -> np.ndarray:
     if isinstance(number, list | tuple):
-        return rng.uniform(*number, count)
+        return rng.uniform(number[0], number[1], count)
     if not isinstance(number, dict):
         return np.full(count, float(number))
     if "log_uniform" in number:
-        return np.exp(rng.uniform(*np.log(number["log_uniform"]), count))
+        return np.exp(draws(np.log(number["log_uniform"]).tolist(), rng, count))
     if "choice" in number:
         weights = np.array(number.get("weights", np.ones(len(number["choice"]))))
         return rng.choice(np.array(number["choice"], float), count, p=weights / weights.sum())

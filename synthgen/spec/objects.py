@@ -52,7 +52,10 @@ class Objects(Spec):
         0, ge=0, le=1, description="The share that are put behind another object, as far as `occluders.visible` says."
     )
     vary: float = Field(
-        0, ge=0, le=2, description="How far your models' brightness and gloss stray, unless `material` gives them."
+        0,
+        ge=0,
+        le=2,
+        description="How far your models' brightness, gloss and relief stray, unless `material` gives them.",
     )
     crush: Share | None = Field(
         None,

@@ -56,8 +56,8 @@ DEFAULT_MIX: list[dict[str, Any]] = [
     _FLOOR
     | {
         "weight": 0.45,
-        "background": {"kind": "floor", "count": [10, 80], "litter": [0, 50]},
-        "occluders": {"count": [3, 12]},
+        "background": {"kind": "floor", "count": [10, 80], "litter": [3, 50]},
+        "occluders": {"count": [3, 12], "aimed": 0.6},
     },
     _FLOOR
     | {

@@ -149,7 +149,7 @@ def variants(own: Scenario, photos: Sequence[str | os.PathLike[str]], count: int
     return {OWN: own} | {name: own.changed(background=background) for name, background in others.items()}
 
 
-def _before(setup: Setup, background: dict[str, Any]) -> Setup:
+def _before(setup: Setup, background: object) -> Setup:
     return Setup.model_validate(dict(setup) | {"background": background})
 
 

@@ -116,7 +116,7 @@ def _match_sizes(keys: Keys, real: dict[str, np.ndarray], images: int, blender: 
             if name in real:
                 errors[name].append(_log_size(box[2:] - box[:2], min(sample.image.shape[:2])) - real[name].mean())
     pooled = [error for name in free for error in errors[name]] or [0]
-    noise = np.mean([(error - np.mean(each)) ** 2 for each in errors.values() for error in each] or [0])
+    noise = np.mean([(error - sum(each) / len(each)) ** 2 for each in errors.values() for error in each] or [0])
     for name in free:
         bias = (sum(errors[name]) + FEW * np.mean(pooled)) / (len(errors[name]) + FEW)
         spread = np.sqrt(max(1 - noise / max(real[name].var(), 1e-9), 0))

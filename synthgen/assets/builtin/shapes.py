@@ -1,6 +1,7 @@
 """The simple solids that make clutter and occluders."""
 
 from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -24,7 +25,7 @@ def solid(name: str, sides: int) -> Part:
         return boxes([[-1, 1] * 3])
     if name == "blob":
         return lathe(ball, sides=sides, section=lambda a, z: 1 + 0.2 * np.sin(2 * a + 3 * z) + 0.1 * np.cos(3 * a - z))
-    profile, sides = {
+    turned: dict[str, tuple[Any, int]] = {
         "cylinder": (post, sides),
         "sphere": (ball, sides),
         "cone": (point, sides),
@@ -33,7 +34,8 @@ def solid(name: str, sides: int) -> Part:
         "prism": (post, 3),
         "pyramid": (point, 4),
         "hexagon": (post, 6),
-    }[name]
+    }
+    profile, sides = turned[name]
     return lathe(profile, sides=sides)
 
 

@@ -157,9 +157,37 @@ def _brushed(rng: Generator) -> np.ndarray:
     return _shade(_colors(rng, 1, 0, 0.25), noise(rng, 3, 200) * 0.3 + noise(rng, 3, 2) * 0.6)
 
 
+def _collage(rng: Generator) -> np.ndarray:
+    """Overlapping marks of every size, from black to white, as on posters, magazines and crowded desks."""
+    count = int(rng.integers(40, 260))
+    colors = np.concatenate(
+        [_colors(rng, 10, 1) * rng.uniform(0.25, 1.25, (10, 1)), rng.uniform(0, 0.1, (3, 1)) * np.ones(3)]
+    )
+    colors = to_bytes(np.concatenate([colors, rng.uniform(0.85, 1, (3, 1)) * np.ones(3)]))[
+        rng.integers(16, size=rng.integers(3, 14))
+    ]
+    image = to_bytes(_packaging(rng) if rng.random() < 0.5 else _clouds(rng))
+    sizes, square = (
+        np.sort(np.minimum(7 / np.sqrt(rng.random(count)), 70))[::-1],
+        np.array([1 + 1j, 1 - 1j, -1 - 1j, -1 + 1j]),
+    )
+    for size, (x, y, form, narrow, turn, pick) in zip(sizes, rng.random((count, 6)).tolist()):
+        color, centre = colors[int(pick * len(colors))].tolist(), np.array([x, y]) * TILE
+        thickness = -1 if form * 10 % 1 < 0.7 else 1 + int(size * narrow / 4)
+        if form < 0.3:
+            axes = int(size), int(size * (0.3 + 0.7 * narrow))
+            cv2.ellipse(image, centre.astype(int).tolist(), axes, turn * 180, 0, 360, color, thickness, cv2.LINE_AA)
+        else:
+            corners = (square.real + 1j * square.imag * narrow) * size * np.exp(1j * np.pi * turn)
+            outline = (corners.view(float).reshape(4, 2) + centre).astype(np.int32)[: 3 + (form > 0.4)]
+            cv2.drawContours(image, [outline], 0, color, thickness, cv2.LINE_AA)
+    return image / np.float32(255)
+
+
 FAMILIES = (
     *(_wood, _marble, _granite, _concrete, _pebbles, _bricks, _fabric, _page),
     *(_packaging, _clouds, _camouflage, _pattern, _heap, _strands, _brushed, _pattern, _wood),
+    *(_collage, _packaging, *[_collage] * 6),
 )
 
 

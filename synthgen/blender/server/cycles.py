@@ -1,5 +1,6 @@
 """The Cycles engine. Ids come from a flat render of their own, sampled where the raster engine samples."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -71,6 +72,7 @@ class Cycles:
             self.parts.append(thing := self._add(self.held[draw.mesh], Matrix(draw.matrix.tolist())))
             thing.material_slots[0].link = "OBJECT"
             thing.material_slots[0].material = self._keep(nodes.part(draw, self.held, label=True))
+        drawing.ground = drawing.ground and _facing(drawing.ground)
         soups = drawing.occluders, drawing.clutter, drawing.ground
         self.soups = [(soup, self._soup(soup)) for soup in soups if soup is not None]
         nodes.sky(self.scene.world, None)
@@ -173,6 +175,12 @@ class Cycles:
 def _set(owner: Any, **values: Any) -> None:
     for name, value in values.items():
         setattr(owner, name, value)
+
+
+def _facing(soup: Soup) -> Soup:
+    """Without the faces that look away. A sheet's two sides coincide, and one would shade the other."""
+    a, b, c = soup.positions[soup.triangles].swapaxes(0, 1)
+    return replace(soup, triangles=soup.triangles[(np.cross(b - a, c - a) * a).sum(1) < 0])
 
 
 def _choose(four: np.ndarray) -> np.ndarray:

@@ -75,7 +75,9 @@ class Raster:
                 self._solids(occluders, [draw for draw in draws if _casts_shadow(draw)], "SHADOW")
                 self._soup(clutter, "SHADOW")
         back, depth = self._back(drawing, clutter, ground)
-        behind = uploads.colors(drawing.backdrop / np.float32(255), "SRGB8_A8") if back is None else self.back.color
+        behind: Any = (
+            uploads.colors(drawing.backdrop / np.float32(255), "SRGB8_A8") if back is None else self.back.color
+        )
         busy = _busy(drawing)
         with self.front.frame.bind():
             _state("ALWAYS")
