@@ -1,4 +1,4 @@
-"""Writes reference.md and commands.md from the code, and renders the reference's pictures.
+"""Writes reference.md and commands.md from the code, and renders the docs' pictures.
 
 python docs/make_reference.py
 """
@@ -19,7 +19,7 @@ from PIL import Image
 from pydantic import BaseModel
 from pydantic_core import PydanticUndefined
 
-from synthgen import Scenario, spec
+from synthgen import Scenario, spec, stream
 from synthgen.assets.builtin import textures
 from synthgen.blender.client import Launch, Server
 from synthgen.cli import main
@@ -130,5 +130,7 @@ def pictures() -> Iterator[tuple[str, list[np.ndarray]]]:
 if __name__ == "__main__":
     (DOCS / "reference.md").write_text(reference(), "utf-8")
     (DOCS / "commands.md").write_text(commands(), "utf-8")
+    waste = [sample.draw(300) for sample in stream("waste", count=8, seed=1)]
+    overlay.sheet(waste, 4).save(DOCS / "pictures/waste.jpg", quality=88)
     for name, images in pictures():
         overlay.sheet(list(map(Image.fromarray, images)), len(images)).save(DOCS / "pictures" / name, quality=85)

@@ -23,9 +23,12 @@ def alike(first, second, error):
         assert np.abs(blurred[0] - blurred[1]).mean() < error
 
 
-@pytest.mark.parametrize("keys", [{}, {"background": "floor", "camera": LENS}])
-def test_both_engines_label_and_light_a_scene_alike(keys):
-    alike(*(samples(engine=engine, effects=[], cycles={"samples": 8}, **keys) for engine in ("raster", "cycles")), 12)
+# Deep in clutter Cycles is darker, as shapes keep the sky from each other.
+@pytest.mark.parametrize(("keys", "error"), [({}, 15), ({"background": "floor", "camera": LENS}, 10)])
+def test_both_engines_label_and_light_a_scene_alike(keys, error):
+    alike(
+        *(samples(engine=engine, effects=[], cycles={"samples": 8}, **keys) for engine in ("raster", "cycles")), error
+    )
 
 
 @pytest.mark.skipif(not shutil.which("blender"), reason="there is no Blender on the PATH")

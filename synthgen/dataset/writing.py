@@ -15,6 +15,7 @@ from synthgen.dataset import layout, staging
 from synthgen.dataset.layout import Manifest, Record, Stored
 from synthgen.errors import InputError
 from synthgen.files import is_stray, locked, scratch_folder, sweep, walk, write_whole, writing_to
+from synthgen.spec.base import PATH_KEYS
 
 if TYPE_CHECKING:
     from synthgen.dataset.sample import Sample
@@ -192,7 +193,7 @@ def without_paths(value: Any) -> Any:
         return [without_paths(inner) for inner in value]
     if not isinstance(value, dict):
         return value
-    paths = {key for key in ("models", "images", "textures", "environment") if isinstance(value.get(key), list)}
+    paths = {key for key in PATH_KEYS if isinstance(value.get(key), list)}
     return {key: without_paths(inner) for key, inner in value.items() if key not in paths}
 
 

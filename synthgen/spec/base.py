@@ -12,6 +12,7 @@ from synthgen.spec.text import Text
 
 BUILTIN = "builtin:"
 BUILTIN_MODELS = ("plastic_bottle", "aerosol", "coloured_glass", "hard_plastic")
+PATH_KEYS = ("models", "images", "textures", "environment", "mnist")  # the keys that may name files
 HDRI_SUFFIXES = (".hdr", ".exr")
 # Best first: of files that differ only in suffix, a folder gives the one that keeps most of the model's looks.
 MODEL_SUFFIXES = (

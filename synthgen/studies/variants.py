@@ -10,11 +10,11 @@ import numpy as np
 from synthgen.dataset.reading import Dataset
 from synthgen.errors import InputError
 from synthgen.spec import Scenario, Splits
+from synthgen.spec.base import PATH_KEYS
 from synthgen.spec.text import Text
 from synthgen.studies.spec import Data
 
 log = logging.getLogger(__name__)
-PATH_KEYS = ("models", "images", "textures", "mnist")
 
 
 def scenario_of(data: Data, default: str | None, real: Dataset | None) -> Scenario:

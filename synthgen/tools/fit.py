@@ -16,6 +16,7 @@ from synthgen.errors import InputError
 from synthgen.run import crew
 from synthgen.run.stream import stream
 from synthgen.spec import Scenario
+from synthgen.spec.base import PATH_KEYS
 from synthgen.spec.digits import DigitsScenario
 from synthgen.spec.distributions import draws
 from synthgen.spec.objects import MAX_OBJECTS
@@ -27,7 +28,6 @@ TRIAL_OBJECTS = 300  # rendered to learn how large a box a size gives
 FILL = 0.55  # a first guess at that
 QUANTILES = (np.arange(15) + 0.5) / 15
 FEW = 5  # a class with so many trial objects trusts them as much as it does all the classes'
-PATH_KEYS = ("models", "images", "textures", "environment")
 
 Keys = dict[str, Any]
 
