@@ -130,7 +130,8 @@ def pictures() -> Iterator[tuple[str, list[np.ndarray]]]:
 if __name__ == "__main__":
     (DOCS / "reference.md").write_text(reference(), "utf-8")
     (DOCS / "commands.md").write_text(commands(), "utf-8")
-    waste = [sample.draw(300) for sample in stream("waste", count=8, seed=1)]
+    close = Scenario.load("waste", ["objects={count: [3, 6], size: [0.35, 0.55], margin: 0.7}", "background=floor"])
+    waste = [sample.draw(300) for sample in stream(close, count=8)]
     overlay.sheet(waste, 4).save(DOCS / "pictures/waste.jpg", quality=88)
     for name, images in pictures():
         overlay.sheet(list(map(Image.fromarray, images)), len(images)).save(DOCS / "pictures" / name, quality=85)

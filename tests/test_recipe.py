@@ -108,10 +108,10 @@ def test_a_shelf_has_rows_of_touching_copies_that_face_outwards(solids):
 
 
 def test_clear_plastic_shows_what_is_behind_it():
-    bottles, keys = {"bottle": "builtin:plastic_bottle"}, {"objects": {"count": 1, "size": 0.9, "dirt": 0}, "count": 8}
+    bottles, keys = {"bottle": "builtin:plastic_bottle"}, {"objects": {"count": 1, "size": 0.9, "dirt": 0}, "count": 24}
     red, blue = (samples(bottles, background={"color": color}, **keys) for color in ("red", "blue"))
-    through = [np.median(np.abs(a.image.astype(int) - b.image)[a.masks[0]].max(1)) for a, b in zip(red, blue)]
-    assert sum(60 < each < 235 for each in through) >= 3  # some are of milky plastic, or mostly label
+    through = np.concatenate([np.abs(a.image.astype(int) - b.image)[a.masks[0]].max(1) for a, b in zip(red, blue)])
+    assert 0.25 < ((through > 40) & (through < 235)).mean() < 0.9  # caps, labels and milky plastic hide it
 
 
 def test_an_hdri_lights_the_objects_in_its_colour(solids, tmp_path):

@@ -64,8 +64,8 @@ class Server(Child):
             # A distribution's Blender takes the first Python on the PATH for its own, which may be a virtual one.
             env = {name: value for name, value in env.items() if name not in ("PYTHONHOME", "PYTHONPATH")}
             env["PATH"] = os.pathsep.join([str(Path(launch.executable).parent), os.defpath, env.get("PATH", "")])
-            options = ["--background", "--factory-startup", "--disable-autoexec", "-noaudio", "--python"]
-            command = [launch.executable, *options, str(SERVER)]
+            options = ["--background", "--factory-startup", "--disable-autoexec", "-noaudio"]
+            command = [launch.executable, *options, "--threads", str(launch.threads), "--python", str(SERVER)]
         with ExitStack() as stack:
             # Blender leaves its temporary folder and a crash report behind when it dies, so they go in one of ours.
             with writing_to(Path("the temporary folder")):

@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 MOST_SIDE = 4096
 SMALL_OBJECT = 24  # pixels; nine objects in ten should be larger
 RENDER_SIDE = 256  # for renders whose scale means nothing
-TINY = 128  # in a smaller image, a pixel of blur can erase an object
+TINY = 128  # in a smaller image, blurring, shrinking or cutting can erase an object
 LARGER_VIEWS = (1.75, 2.5)
 LARGEST_VIEW = 736
 IMAGES_SHOWN = 120_000  # in a run of the default length
@@ -65,7 +65,9 @@ def allowed(sources: Sequence[Source], change: str) -> bool:
 
 
 def jitter_for(recipe: Recipe, sources: Sequence[Source], side: int = RENDER_SIDE) -> Jitter:
-    jitter = recipe.jitter if side >= TINY else replace(recipe.jitter, camera=0.0, ghost=0.0)
+    jitter = recipe.jitter
+    if recipe.obeys_data and side < TINY:
+        jitter = replace(jitter, camera=0.0, ghost=0.0, mosaic=0.0, zoom=min(jitter.zoom, 0.2))
     for change in ("mirror", "zoom", "hue"):
         if recipe.obeys_data and not allowed(sources, change):
             # Washing a colour out confuses two flavours as surely as turning it does.
@@ -100,9 +102,10 @@ def box_sizes(sources: Sequence[Source], most: int = 200) -> tuple[np.ndarray, i
 
 
 def side_for(sizes: np.ndarray, longest: int) -> int:
-    """From 320 to 640 px, as small objects need, and no more than the images have."""
+    """From 320 to 640 px, as small objects need, and no more than the images have, unless they are tiny."""
     small = np.percentile(np.sqrt(sizes.prod(1)), 10) if len(sizes) else 1
-    side = min(np.clip(SMALL_OBJECT / max(small, 1e-6), 320, 640), max(longest, 64))
+    needed = SMALL_OBJECT / max(small, 1e-6)
+    side = min(np.clip(needed, 320, 640), max(longest, np.clip(needed, 64, TINY)))
     return math.ceil(side / 32) * 32
 
 

@@ -1,6 +1,6 @@
 """Named sets of training settings. `dataclasses.replace` makes a variant, which `train` takes too."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from synthgen.errors import InputError
@@ -48,6 +48,7 @@ class Recipe:
     warmup_momentum: float = 0.8
     average_share: float | None = None  # the weight average spans this share of the steps; None is ultralytics' ramp
     class_gain: float | None = None  # of the classic loss; None is 0.5 for every 80 classes
+    scratch_class_gain: float | None = None  # replaces it when there are no pretrained weights
     objectness_gain: float | None = None  # None is 1 at 640 px, in proportion to the area
     frozen_layers: int = 0  # the first ones keep their pretrained weights, and cost far less
     jitter: Jitter = Jitter()
@@ -60,6 +61,9 @@ class Recipe:
     validate_after: float = 0  # training images for each validation image, between two validations
     conf: float = 0.001  # in validation
     iou: float = 0.7  # of NMS
+
+    def from_scratch(self) -> "Recipe":
+        return replace(self, rate=self.scratch_rate or self.rate, class_gain=self.scratch_class_gain or self.class_gain)
 
 
 RECIPES = {
@@ -75,7 +79,8 @@ RECIPES = {
             least_part=8,
             optimizer="adamw",
             rate=1.1e-3,
-            scratch_rate=2.5e-3,
+            scratch_rate=4e-3,
+            scratch_class_gain=1.5,
             falls_by_epoch=False,
             momentum=0.9,
             weight_decay=0.02,

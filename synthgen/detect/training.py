@@ -4,7 +4,6 @@ import logging
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from pathlib import Path
 from time import monotonic
 
@@ -61,7 +60,7 @@ def train(
     if not datasets:
         raise InputError("there is no data set to train on")
     model, origin, start = _starting_point(model, weights, recipe)
-    recipe = recipe if start else replace(recipe, rate=recipe.scratch_rate or recipe.rate)
+    recipe = recipe if start else recipe.from_scratch()
     names = sources.united(start.names if start and start.ours else [], *(dataset.names for dataset in datasets))
     training = sources.for_training(datasets, names)
     validation = sources.for_validation(training, _opened(val), names)
@@ -84,7 +83,7 @@ def train(
         names=names,
         weights=digest(origin) if origin else None,
         recipe=recipe,
-        jitter=plan.jitter_for(recipe, training, side),
+        jitter=plan.jitter_for(recipe, training, min(side, longest)),
         imgsz=side,
         sizes=plan.prediction_sizes(recipe, training, side),
         batch=batch or recipe.batch,

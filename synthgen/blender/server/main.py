@@ -1,14 +1,14 @@
 """The script that Blender runs: `main.py -- ROLE THREADS`."""
 
+import contextlib
 import ctypes
 import importlib
 import importlib.util
+import os
 import signal
 import sys
 from pathlib import Path
 from typing import Any
-
-import bpy
 
 OLDEST = (3, 4)
 PR_SET_PDEATHSIG = 1
@@ -22,7 +22,21 @@ def _load_package() -> None:
     spec.loader.exec_module(sys.modules["synthgen"])
 
 
+def _load_blender(threads: int) -> Any:
+    """The module sizes its thread pool by the cores that it first sees, and uses that beyond a scene's own limit."""
+    if sys.platform != "linux":
+        return importlib.import_module("bpy")
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, sorted(cores)[os.getpid() % (max(len(cores) - threads, 0) + 1) :][:threads])
+    bpy = importlib.import_module("bpy")
+    for thread in Path("/proc/self/task").iterdir():
+        with contextlib.suppress(ProcessLookupError):
+            os.sched_setaffinity(int(thread.name), cores)
+    return bpy
+
+
 def main(role: str, threads: str) -> None:
+    bpy = _load_blender(int(threads))
     if bpy.app.version < OLDEST:
         sys.exit(f"This is Blender {bpy.app.version_string}, and synthgen needs 3.4 or later.")
     if sys.platform == "linux":  # in the middle of a render, it would not notice that its parent has died
