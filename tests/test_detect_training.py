@@ -79,7 +79,7 @@ def test_going_on_adds_a_class_and_photos_labelled_for_it_alone_spare_the_others
     colours = ("green", "blue", "red")
     partly = shapes(tmp_path / "partly", ["green"], drawn=colours, seed=1, train=128)
     first = shapes(tmp_path / "first", ["blue", "red"], seed=2, train=16)
-    run = train([partly, first], tmp_path / "run", weights=earlier, epochs=12)
+    run = train([partly, first], tmp_path / "run", weights=earlier, epochs=20)
     assert checkpoints.load(run).names == ["red", "blue", "green"]
     result = evaluate(run, shapes(tmp_path / "all", colours, seed=3, test=40))
     assert min(score.recall for score in result.classes) > 0.75 and result.map50 > 0.85
@@ -88,8 +88,10 @@ def test_going_on_adds_a_class_and_photos_labelled_for_it_alone_spare_the_others
 def test_a_frozen_backbone_stays_as_it_was(tmp_path_factory, tmp_path):
     earlier, _ = trained(tmp_path_factory)
     data, before = shapes(tmp_path / "data"), weights(earlier)
-    for count, options in ((10, {"freeze": True}), (3, {"recipe": replace(DEFAULT, frozen_layers=3)})):
-        after = weights(train(data, tmp_path / str(count), **QUICK | {"weights": earlier, "epochs": 2}, **options))
+    checkpoints.save(tmp_path / "general.pt", replace(checkpoints.load(earlier), pretrained=True))
+    general = {"weights": tmp_path / "general.pt"}
+    for count, options in ((10, {"freeze": True}), (DEFAULT.frozen_layers, general), (0, {})):
+        after = weights(train(data, tmp_path / str(count), **QUICK | {"weights": earlier, "epochs": 2} | options))
         moved = {int(key.split(".")[1]) for key in before if not torch.equal(before[key], after[key])}
         assert min(moved) == count
     with pytest.raises(InputError, match="needs pretrained weights"):

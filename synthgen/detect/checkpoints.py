@@ -29,6 +29,7 @@ class Saved:
     trained_on: set[int] = field(default_factory=set)  # the images' fingerprints
     picked_on: set[int] = field(default_factory=set)
     ours: bool = True
+    pretrained: bool = True  # or its first layers know nothing but the data of our own runs
 
     def network(self) -> Network:
         network = Network(self.model, self.names, self.weights)
@@ -48,6 +49,7 @@ def write(path: Path, content: dict[str, Any]) -> None:
 
 def save(path: Path, saved: Saved) -> None:
     settings = {"model": saved.model, "names": saved.names, "sizes": saved.sizes, "iou": saved.iou}
+    settings |= {"pretrained": saved.pretrained}
     content = {
         "synthgen_format": FORMAT,
         "settings": json.dumps(settings),

@@ -60,7 +60,7 @@ def train(
     if not datasets:
         raise InputError("there is no data set to train on")
     model, origin, start = _starting_point(model, weights, recipe)
-    recipe = recipe if start else recipe.from_scratch()
+    recipe = recipe if start and start.pretrained else recipe.from_scratch()
     names = sources.united(start.names if start and start.ours else [], *(dataset.names for dataset in datasets))
     training = sources.for_training(datasets, names)
     validation = sources.for_validation(training, _opened(val), names)
@@ -90,7 +90,7 @@ def train(
         epochs=epochs or (None if time else plan.epochs_for(recipe, images)),
         minutes=time,
         patience=patience if patience is not None else 0 if time else recipe.patience,
-        frozen_layers=network.backbone_layers if freeze else recipe.frozen_layers if start else 0,
+        frozen_layers=network.backbone_layers if freeze else recipe.frozen_layers,
         shares=plan.shares_for(recipe, training, mix),
         images=images,
         seed=seed,
@@ -126,7 +126,16 @@ def _to_save(settings: Plan, start: Saved | None, training: list[Source], valida
     """The model remembers which images it has seen, in earlier runs too, so that a score on them can be marked."""
     trained_on = {value for source in training for value in source.prints} | (start.trained_on if start else set())
     picked_on = {value for source in validation for value in source.prints} | (start.picked_on if start else set())
-    return Saved(settings.model, settings.names, {}, settings.sizes, settings.recipe.iou, trained_on, picked_on)
+    plain = settings.model, settings.names
+    return Saved(
+        *plain,
+        {},
+        settings.sizes,
+        settings.recipe.iou,
+        trained_on,
+        picked_on,
+        pretrained=bool(start and start.pretrained),
+    )
 
 
 def _fit(learner: Learner, training: list[Source], validation: list[Source], folder: RunFolder, began: float) -> None:
