@@ -1,6 +1,6 @@
 # synthgen study benchmarks/ingredients.yaml --set models=lmo.yaml --set real=PHOTOS
 title: What each ingredient of the default recipe adds
-values: {models: required, real: required, weights: null, images: 500, minutes: 0.6}
+values: {models: required, real: required, weights: null, images: 400, minutes: 0.5}
 scenario: $models
 data:
   real: $real
