@@ -79,7 +79,7 @@ def test_going_on_adds_a_class_and_photos_labelled_for_it_alone_spare_the_others
     colours = ("green", "blue", "red")
     partly = shapes(tmp_path / "partly", ["green"], drawn=colours, seed=1, train=128)
     first = shapes(tmp_path / "first", ["blue", "red"], seed=2, train=16)
-    run = train([partly, first], tmp_path / "run", weights=earlier, epochs=20)
+    run = train([partly, first], tmp_path / "run", weights=earlier, epochs=12)
     assert checkpoints.load(run).names == ["red", "blue", "green"]
     result = evaluate(run, shapes(tmp_path / "all", colours, seed=3, test=40))
     assert min(score.recall for score in result.classes) > 0.75 and result.map50 > 0.85

@@ -63,8 +63,7 @@ class Recipe:
     iou: float = 0.7  # of NMS
 
     def from_scratch(self) -> "Recipe":
-        rate, class_gain = self.scratch_rate or self.rate, self.scratch_class_gain or self.class_gain
-        return replace(self, rate=rate, class_gain=class_gain, frozen_layers=0)
+        return replace(self, rate=self.scratch_rate or self.rate, class_gain=self.scratch_class_gain or self.class_gain)
 
 
 RECIPES = {

@@ -60,7 +60,7 @@ def train(
     if not datasets:
         raise InputError("there is no data set to train on")
     model, origin, start = _starting_point(model, weights, recipe)
-    recipe = recipe if start and start.pretrained else recipe.from_scratch()
+    recipe = recipe if start else recipe.from_scratch()
     names = sources.united(start.names if start and start.ours else [], *(dataset.names for dataset in datasets))
     training = sources.for_training(datasets, names)
     validation = sources.for_validation(training, _opened(val), names)
@@ -90,7 +90,7 @@ def train(
         epochs=epochs or (None if time else plan.epochs_for(recipe, images)),
         minutes=time,
         patience=patience if patience is not None else 0 if time else recipe.patience,
-        frozen_layers=network.backbone_layers if freeze else recipe.frozen_layers,
+        frozen_layers=network.backbone_layers if freeze else recipe.frozen_layers if start and start.pretrained else 0,
         shares=plan.shares_for(recipe, training, mix),
         images=images,
         seed=seed,
