@@ -48,8 +48,7 @@ def write(path: Path, content: dict[str, Any]) -> None:
 
 
 def save(path: Path, saved: Saved) -> None:
-    settings = {"model": saved.model, "names": saved.names, "sizes": saved.sizes, "iou": saved.iou}
-    settings |= {"pretrained": saved.pretrained}
+    settings = {key: getattr(saved, key) for key in ("model", "names", "sizes", "iou", "pretrained")}
     content = {
         "synthgen_format": FORMAT,
         "settings": json.dumps(settings),

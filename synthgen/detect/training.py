@@ -126,9 +126,9 @@ def _to_save(settings: Plan, start: Saved | None, training: list[Source], valida
     """The model remembers which images it has seen, in earlier runs too, so that a score on them can be marked."""
     trained_on = {value for source in training for value in source.prints} | (start.trained_on if start else set())
     picked_on = {value for source in validation for value in source.prints} | (start.picked_on if start else set())
-    plain = settings.model, settings.names
     return Saved(
-        *plain,
+        settings.model,
+        settings.names,
         {},
         settings.sizes,
         settings.recipe.iou,

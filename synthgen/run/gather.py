@@ -60,10 +60,15 @@ def gather(
             log.warning("warning: %s: %s", path, warning)
 
     def keys(names: list[str]) -> list[str]:
-        return [models[name].key if name in models else name for name in names]
+        return [_key(name, models) for name in names]
 
     files = _short_names({model.key: path for path, model in models.items()})
     return Library(list(map(keys, sources)), files, pictures, {given: keys(names) for given, names in others.items()})
+
+
+def _key(name: str, models: dict[str, Model]) -> str:
+    """A file's key in the cache. A built-in goes by its name."""
+    return models[name].key if name in models else name
 
 
 def _pictures(setups: list[Setup], thorough: bool) -> tuple[dict[tuple[str, ...], ImageFiles], list[str]]:
@@ -85,9 +90,9 @@ def _pictures(setups: list[Setup], thorough: bool) -> tuple[dict[tuple[str, ...]
 def _labelled_distractors(
     sources: list[list[str]], others: Iterable[list[str]], models: dict[str, Model]
 ) -> Iterator[str]:
-    labelled = {models[name].key if name in models else name for names in sources for name in names}
+    labelled = {_key(name, models) for names in sources for name in names}
     for name in (name for names in others for name in names):
-        if (models[name].key if name in models else name) in labelled:
+        if _key(name, models) in labelled:
             yield f"{name}: is both an occluder and a class's model, so it would be in the picture without a label"
 
 

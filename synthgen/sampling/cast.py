@@ -67,10 +67,8 @@ class Cast:
             for place in range(len(class_ids)):
                 if place >= end:
                     shelf = self.setup.background
-                    like, end = (
-                        place,
-                        place + (draw_whole(shelf.facings, rng) if isinstance(shelf, ShelfBackground) else 1),
-                    )
+                    copies = draw_whole(shelf.facings, rng) if isinstance(shelf, ShelfBackground) else 1
+                    like, end = place, place + copies
                 slots.append(Slot(int(class_ids[like]), place < least, start + like))
         if len(slots) > MAX_OBJECTS:
             raise InputError(f"the classes' counts add up to {len(slots)} objects, and the limit is {MAX_OBJECTS}")
