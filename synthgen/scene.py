@@ -68,6 +68,8 @@ class Paint:
     roughness: float | None = None
     hue: float = 0  # degrees by which its colours are turned
     brightness: float = 1
+    saturation: float = 1
+    tint: Rgb = (1, 1, 1)  # multiplies its colours
     dullness: float = 1  # multiplies its roughness
     wrinkles: float = 0  # added to its own
 

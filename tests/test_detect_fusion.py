@@ -32,9 +32,15 @@ def test_what_both_sizes_see_is_one_box_and_what_one_sees_is_doubted(detector):
 
 
 def test_an_object_that_only_one_size_can_see_keeps_its_confidence(detector):
-    views = found([0.05, 0.05, 0.95, 0.95, 0, 0.9]), found([0.5, 0.5, 0.54, 0.54, 1, 0.9])
+    views = found([0.05, 0.05, 0.95, 0.95, 0, 0.9]), found([0.5, 0.5, 0.56, 0.56, 1, 0.9])
     assert fuse(views, FRAMES, 256, detector._suppress).scores == pytest.approx([0.9, 0.9], abs=0.07)
     assert not len(fuse([found(), found()], FRAMES, 256, detector._suppress).scores)
+
+
+def test_a_box_inside_a_surer_one_of_its_class_is_doubted(detector):
+    view = found([0.2, 0.2, 0.6, 0.6, 0, 0.9], [0.2, 0.2, 0.4, 0.4, 0, 0.8], [0.4, 0.4, 0.6, 0.6, 1, 0.7])
+    fused = fuse([view, view], FRAMES, 256, detector._suppress)
+    assert fused.scores == pytest.approx([0.9, 0.7, 0.4]) and fused.class_ids.tolist() == [0, 1, 0]
 
 
 def test_a_small_image_is_not_enlarged_for_a_second_look(detector):

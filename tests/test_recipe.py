@@ -13,6 +13,7 @@ from scenes import GREEN, painted, posed, samples, scenes
 
 from synthgen import effects, spec
 from synthgen.assets import crushing, library
+from synthgen.assets.builtin import lumps
 from synthgen.sampling.bodies import toppled
 
 KINDS = ("squash", "dent", "crumple", "bend", "twist")
@@ -61,6 +62,42 @@ def test_occluders_leave_the_share_that_was_asked_for(solids, visible):
         whole = painted(meshes[one.class_ids[0]], one.record["objects"][0]["pose"], one.record) > 0.2
         shares.append(one.masks.sum() / whole.sum())
     assert np.median(shares) == pytest.approx(visible, abs=0.08)
+
+
+def test_occluders_that_hover_hide_objects_from_straight_above_and_clear_the_floor(solids):
+    keys = {"background": "floor", "camera": {"elevation": 90}, "objects": {"count": 1, "size": 0.3, "margin": 1}}
+
+    def shown(hover):
+        made = samples(solids, 8, occluders={"count": 1, "visible": 0.5, "hover": hover}, **keys)
+        return np.median([one.record["objects"][0]["visible"] for one in made])
+
+    assert shown(0) > 0.9 and shown(1) == pytest.approx(0.5, abs=0.12)
+    for scene in scenes(solids, 10, occluders={"count": 1, "visible": 0.5, "hover": 1, "alike": 1}, **keys):
+        (one,) = scene.distractors
+        assert one.place(library.model(one.model).outline["rim"])[:, 2].max() < scene.floor * 1.001
+
+
+@settings(max_examples=25)
+@given(st.integers(0, 2**31))
+def test_a_lump_is_closed_and_faces_outwards(seed):
+    lump = lumps.make(np.random.default_rng(seed))
+    mesh = trimesh.Trimesh(lump.positions, lump.triangles, process=False)
+    assert sorted(map(tuple, mesh.edges)) == sorted(map(tuple, mesh.edges[:, ::-1])) and mesh.volume > 0
+    assert np.median((mesh.vertex_normals * lump.normals).sum(1)) > 0.9
+
+
+def test_varying_lifts_a_dark_model_more_than_a_light_one_and_spares_a_given_colour(tmp_path):
+    classes = {}
+    for name, level, sides in (("dark", 40, (1, 2, 3)), ("light", 235, (1, 1, 3))):
+        (box := trimesh.creation.box(sides)).visual.vertex_colors = (level, level, level, 255)
+        box.export(tmp_path / f"{name}.ply")
+        classes[name] = {"models": str(tmp_path / f"{name}.ply")}
+    classes["given"] = classes["dark"] | {"material": {"color": "red"}}
+    made = [
+        one for scene in scenes(classes, 12, background="sky", objects={"count": 9, "vary": 1}) for one in scene.objects
+    ]
+    dark, light, given = ([one.paint.brightness for one in made if one.class_id == kind] for kind in range(3))
+    assert np.median(dark) > 1.4 and np.median(light) == pytest.approx(1, abs=0.12) and set(given) == {1}
 
 
 def test_a_users_distractors_show_and_have_no_label(solids):
@@ -152,6 +189,8 @@ def test_a_blur_spreads_a_spot_and_does_not_move_it(effect):
 def test_effects_do_what_their_numbers_say():
     grey = np.full((96, 96, 3), 118, np.uint8)  # 18% of white
     assert applied(spec.Exposure(stops=1), grey).mean() == pytest.approx(162, abs=1)
+    for level in (grey // 3, grey * 2):
+        assert applied(spec.Exposure(stops=0, auto=1), level).mean() == pytest.approx(118, abs=1)
     assert applied(spec.Noise(sigma=0.04), grey).std() == pytest.approx(0.04 * 255, rel=0.05)
     assert applied(spec.Vignette(strength=0.5), grey)[[0, 48], [0, 48], 0] == pytest.approx([60, 118], abs=2)
     assert np.diff(applied(spec.WhiteBalance(warmth=1, tint=0), grey)[0, 0]).max() < -10

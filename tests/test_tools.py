@@ -2,6 +2,7 @@
 
 import io
 import json
+import logging
 import subprocess
 import sys
 import threading
@@ -89,6 +90,13 @@ def test_check_lists_every_bad_model_in_one_pass(tmp_path):
     result = CliRunner().invoke(main, ["check", str(synthgen.init(tmp_path, tmp_path / "a.yaml"))])
     assert result.exit_code == 2 and len(result.stderr.splitlines()) == 3
     assert all(words in result.stderr for words in ("empty.glb: the file is empty", "git lfs pull", "lost.png"))
+
+
+def test_classes_that_look_the_same_get_one_warning(tmp_path, caplog, monkeypatch):
+    monkeypatch.setattr(logging.getLogger("synthgen"), "propagate", True)
+    files = {"a": box(tmp_path / "a.stl", 4, 4, 20), "b": box(tmp_path / "b.ply", 4, 4, 20)}
+    synthgen.check(synthgen.Scenario(classes=files))
+    assert caplog.text.count("look the same") == 1
 
 
 def test_classes_that_differ_only_in_size_need_physical_scale(tmp_path):

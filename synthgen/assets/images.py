@@ -21,7 +21,7 @@ FILL = 128  # the grey that shows through a transparent photo
 
 
 @contextmanager
-def _opened(source: str | Path | bytes, name: str = "") -> Iterator[Image.Image]:
+def opening(source: str | Path | bytes, name: str = "") -> Iterator[Image.Image]:
     try:
         # Pillow warns from 89 million pixels and refuses twice that. The refusal is our limit.
         with (
@@ -32,14 +32,14 @@ def _opened(source: str | Path | bytes, name: str = "") -> Iterator[Image.Image]
     except (OSError, ValueError, SyntaxError, ImportError, Image.DecompressionBombError) as error:
         # Once imported, ultralytics has Pillow answer a damaged file by importing a HEIF reader.
         unknown = isinstance(error, Image.UnidentifiedImageError | ImportError)
-        cause = "not an image of a kind we read" if unknown else error
+        cause = "empty, damaged or of another kind" if unknown else getattr(error, "strerror", None) or error
         raise InputError(f"{name or source!s}: cannot be read as an image: {cause}") from error
 
 
 def problem(path: str) -> str | None:
     """What is wrong with an image's header or its end, if anything. Decoding a folder of photos would take too long."""
     try:
-        with _opened(path) as opened, Path(path).open("rb") as file:
+        with opening(path) as opened, Path(path).open("rb") as file:
             ending = ENDINGS.get(opened.format or "", b"")
             file.seek(-len(ending), io.SEEK_END)
             if file.read() != ending:  # cut short, or with more after the picture, as phones write
@@ -52,7 +52,7 @@ def problem(path: str) -> str | None:
 
 def read_image(source: str | Path | bytes, least: int = MOST_TEXTURE, name: str = "") -> np.ndarray:
     """A large image may come back smaller, which is faster, but no side is taken below `least`."""
-    with _opened(source, name) as opened:
+    with opening(source, name) as opened:
         opened.draft(None, (least, least))
         image = ImageOps.exif_transpose(opened)
         if image.mode.startswith("I") or image.mode == "F":  # `convert` would clip these to white

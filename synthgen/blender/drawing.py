@@ -102,6 +102,7 @@ class Drawing:
     contact: np.ndarray | None  # the share of the light from all round that reaches the ground, over the frame
     environment: np.ndarray  # a sphere map; see `synthgen.spheremaps`
     busy: np.ndarray  # for each square of CELL pixels, whether a draw or an occluder may show in it
+    glassy: np.ndarray  # and whether a clear draw may
     backdrop: np.ndarray  # RGB bytes, stretched over the frame
     near: float
     far: float

@@ -1,16 +1,13 @@
 """A data set's images, seen as their labels see them: turned upright by their EXIF tag."""
 
 import hashlib
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from PIL import ExifTags, Image
 
-from synthgen.assets.images import opaque, read_image
+from synthgen.assets.images import opaque, opening, read_image
 from synthgen.errors import InputError
 
 WHOLE = 2**30  # no image is read smaller to keep a side of this
@@ -24,12 +21,11 @@ class Header(NamedTuple):
 
 def read_pixels(path: Path, least: int = WHOLE) -> np.ndarray:
     """RGB. With `least`, a large JPEG comes back smaller, and much sooner."""
-    with _opening(path):
-        return np.ascontiguousarray(opaque(read_image(path, least))[..., :3])
+    return np.ascontiguousarray(opaque(read_image(path, least))[..., :3])
 
 
 def read_header(path: Path) -> Header:
-    with _opening(path), warnings.catch_warnings(action="ignore"), Image.open(path) as image:
+    with opening(path) as image:
         # Pillow would decode a whole PNG to look for a late tag, and has already turned a TIFF's size.
         turn = Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1)
         width, height = image.size[::-1] if turn in (5, 6, 7, 8) and image.format != "TIFF" else image.size
@@ -37,18 +33,8 @@ def read_header(path: Path) -> Header:
 
 
 def content_hash(path: Path) -> bytes:
-    with _opening(path), path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").digest()
-
-
-@contextmanager
-def _opening(path: Path) -> Iterator[None]:
     try:
-        yield
-    except InputError:
-        raise
-    except (ImportError, Image.UnidentifiedImageError) as error:
-        # Once imported, ultralytics has Pillow answer a damaged file by importing a HEIF reader.
-        raise InputError(f"{path}: cannot be read as an image: empty, damaged or of another kind") from error
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-        raise InputError(f"{path}: cannot be read as an image: {getattr(error, 'strerror', None) or error}") from error
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").digest()
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror}") from error

@@ -1,6 +1,6 @@
 """One training image. Mosaic, zoom and shift are one step, so each pixel is resampled once and none is thrown away."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import cv2
 import numpy as np
@@ -12,28 +12,22 @@ from synthgen.detect.pictures import PAD
 from synthgen.detect.recipes import Jitter
 
 LEAST_SIDE = 2  # pixels
+SHOWN_SIZE = 0.14, 0.4  # of a close-up's middling object, as shares of the frame's side
 RAMP = np.arange(256, dtype=np.float32)
 
 
-def compose(
-    out: np.ndarray, tiles: Sequence[tuple[np.ndarray, Truth]], jitter: Jitter, random: np.random.Generator
-) -> Truth:
+Tiles = Sequence[tuple[np.ndarray, Truth]]
+Place = tuple[np.ndarray, np.ndarray, np.ndarray]  # a tile's corner and size, and the window that it may draw in
+
+
+def compose(out: np.ndarray, tiles: Tiles, jitter: Jitter, random: np.random.Generator) -> Truth:
     """Fill the square `out` with one image, or four around a point. Boxes go in as shares and come out in pixels."""
     side = len(out)
-    zoom_draw, x, y, across, down, *colour = random.uniform(-1, 1, 8).tolist()
-    zoom = 1 + jitter.zoom * zoom_draw
-    middle = side * (0.5 + jitter.shift * np.array([x, y]))
-    # The mosaic is twice as wide as the frame, and its tiles meet anywhere in its middle half.
-    window = np.concatenate((middle - side * zoom, middle + side * zoom)).clip(0, side).round()
-    meeting = (middle + side * zoom * np.array([across, down]) / 2).round()
     out[:] = PAD
-    placed = []
-    for place, (pixels, truth) in enumerate(tiles):
-        size = (np.array(pixels.shape[1::-1]) * zoom).round().clip(1)
-        corner = meeting - size * (1 - place % 2, 1 - place // 2) if len(tiles) > 1 else (middle - size / 2).round()
-        placed.append(_paste(out, pixels, truth, corner, size, window, jitter.least_shown))
+    places = _close_ups(side, tiles, jitter.closer, random) if jitter.closer else _zoomed(side, tiles, jitter, random)
+    placed = [_paste(out, *tile, *place, jitter.least_shown) for tile, place in zip(tiles, places)]
     boxes, class_ids = (np.concatenate(parts) for parts in zip(*placed))
-    _recolour(out, jitter, *colour)
+    _recolour(out, jitter, *random.uniform(-1, 1, 3).tolist())
     if jitter.ghost and random.random() < jitter.ghost:
         _haunt(out, random)
     if jitter.camera and random.random() < jitter.camera:
@@ -42,6 +36,36 @@ def compose(
         cv2.flip(out, 1, out)
         boxes[:, [0, 2]] = side - boxes[:, [2, 0]]
     return Truth(boxes, class_ids)
+
+
+def _zoomed(side: int, tiles: Tiles, jitter: Jitter, random: np.random.Generator) -> Iterator[Place]:
+    """As ultralytics lays them out."""
+    zoom_draw, x, y, across, down = random.uniform(-1, 1, 5).tolist()
+    zoom = 1 + jitter.zoom * zoom_draw
+    middle = side * (0.5 + jitter.shift * np.array([x, y]))
+    # The mosaic is twice as wide as the frame, and its tiles meet anywhere in its middle half.
+    window = np.concatenate((middle - side * zoom, middle + side * zoom)).clip(0, side).round()
+    meeting = (middle + side * zoom * np.array([across, down]) / 2).round()
+    for place, (pixels, _) in enumerate(tiles):
+        size = (np.array(pixels.shape[1::-1]) * zoom).round().clip(1)
+        corner = meeting - size * (1 - place % 2, 1 - place // 2) if len(tiles) > 1 else (middle - size / 2).round()
+        yield corner, size, window
+
+
+def _close_ups(side: int, tiles: Tiles, closer: float, random: np.random.Generator) -> Iterator[Place]:
+    """Each tile fills its window, enlarged until its objects show their shape: small ones would teach only colour."""
+    x, y = (side * random.uniform(0.3, 0.7, 2)).round()
+    windows = [(0, 0, x, y), (x, 0, side, y), (0, y, x, side), (x, y, side, side)]
+    for (pixels, truth), window in zip(tiles, np.array(windows if len(tiles) > 1 else [(0, 0, side, side)])):
+        frame = np.array(pixels.shape[1::-1]) * side / max(pixels.shape)
+        boxes = truth.boxes if len(truth.boxes) else np.array([[0.4, 0.4, 0.6, 0.6]])
+        middling = np.median(np.sqrt(((boxes[:, 2:] - boxes[:, :2]) * frame).prod(1)))
+        wanted = side * np.exp(random.uniform(*np.log(SHOWN_SIZE)))
+        room, box = window[2:] - window[:2], boxes[random.integers(len(boxes))]
+        zoom = np.clip(wanted / max(middling, 1), room.max() / side, closer)
+        size = (frame * zoom).round().clip(1)
+        corner = window[:2] + room * random.uniform(0.2, 0.8, 2) - (box[:2] + box[2:]) / 2 * size
+        yield corner.clip(*np.sort([window[:2], window[2:] - size], 0)).round(), size, window
 
 
 def _paste(

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +12,8 @@ from synthgen.detect.metrics import Truth
 from synthgen.detect.pictures import Shelf
 from synthgen.detect.recipes import Jitter
 from synthgen.detect.sources import Source
+
+DETAIL = 0.85  # of the sharpness that the closest close-up could show; all of it would take far more memory
 
 
 class Batch(NamedTuple):
@@ -94,8 +96,10 @@ class Feed:
         if mosaic and random.random() < self.jitter.mosaic:
             # The tiles come from one source, so that the same classes are labelled all over.
             images = random.permutation([row[1], *random.integers(len(source), size=3)]).tolist()
-        tiles = [(self.shelf.get(source.images[each], self.side), source.truths[each]) for each in images]
-        return compose(out, tiles, self.jitter, random)
+        jitter = self.jitter if source.dataset.synthetic else replace(self.jitter, closer=0)
+        side = round(self.side * (jitter.closer * DETAIL or 1))
+        tiles = [(self.shelf.get(source.images[each], side), source.truths[each]) for each in images]
+        return compose(out, tiles, jitter, random)
 
     def _random(self, *key: int) -> np.random.Generator:
         return np.random.default_rng([self.seed, *key])

@@ -10,9 +10,10 @@ import numpy as np
 
 from synthgen.detect.metrics import Found, overlaps
 
-SMALL = 32  # pixels, below which a view's say fades
+SMALL = 48  # pixels, below which a view's say fades
 LARGE = 0.6  # and this share of the training size, above which it does
 AGREEING = 0.55  # the overlap of candidates that stand for one object
+WITHIN = 0.85  # the share of a box that lies in a surer one of its class, for it to count as a part
 
 
 def fuse(
@@ -29,7 +30,16 @@ def fuse(
         boxes, votes = boxes + weights @ view.boxes, votes + weights.sum(1)
         scores, voices = scores + voice * (agreeing * view.scores).max(1, initial=0), voices + voice
     fused = Found(boxes / votes[:, None], leaders.class_ids, (scores / voices).astype(np.float32))
-    return suppress(fused)
+    return _doubting_parts(suppress(fused))
+
+
+def _doubting_parts(found: Found) -> Found:
+    """A close look takes a piece of a large object for a partly hidden one. The most confident come first."""
+    low, high = found.boxes[:, :2], found.boxes[:, 2:]
+    shared = (np.minimum(high[:, None], high) - np.maximum(low[:, None], low)).clip(0).prod(2)
+    inside = (shared > WITHIN * (high - low).prod(1)[:, None]) & (found.class_ids[:, None] == found.class_ids)
+    doubted = found._replace(scores=np.where(np.tril(inside, -1).any(1), found.scores / 2, found.scores))
+    return doubted.where(np.argsort(-doubted.scores, kind="stable"))
 
 
 def _say(boxes: np.ndarray, frame: np.ndarray, trained: int) -> np.ndarray:

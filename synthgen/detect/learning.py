@@ -15,7 +15,7 @@ from synthgen.detect.batches import Batch
 from synthgen.detect.free_loss import FreeLoss
 from synthgen.detect.lanes import Lanes
 from synthgen.detect.losses import AnchorLoss
-from synthgen.detect.network import Network
+from synthgen.detect.network import Network, freeze
 from synthgen.detect.plan import Plan
 from synthgen.detect.upstream import MuSGD
 
@@ -47,7 +47,7 @@ class Learner:
         devices.place(network, device)
         self.network = network.train()
         self.average = copy.deepcopy(network).eval().requires_grad_(False)
-        network.model[: plan.frozen_layers].eval().requires_grad_(False)
+        freeze(network.model[: plan.frozen_layers])
         if device.type == "cpu":
             devices.pack_gradients(network)
         self.lanes = Lanes(network, lane_count(plan, device), pool)

@@ -31,6 +31,23 @@ def configuration(name: str) -> dict[str, Any]:
     )
 
 
+class _Folded(Conv):
+    """Its batch normalisation has fixed statistics, so it goes into the weights and costs no pass over the images."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        norm = self.bn
+        scale = norm.weight * (norm.running_var + norm.eps).rsqrt()
+        kernel, bias = self.conv.weight * scale[:, None, None, None], norm.bias - norm.running_mean * scale
+        return self.act(self.conv._conv_forward(x, kernel, bias))
+
+
+def freeze(layers: nn.Module) -> None:
+    """They keep their weights and their batch statistics."""
+    for module in layers.eval().requires_grad_(False).modules():
+        if type(module) is Conv:
+            module.__class__ = _Folded
+
+
 class Network(nn.Module):
     """RGB in 0..1 goes in. The weights are named as in the publisher's checkpoints."""
 

@@ -18,9 +18,9 @@ log = logging.getLogger(__name__)
 MOST_SIDE = 4096
 SMALL_OBJECT = 24  # pixels; nine objects in ten should be larger
 RENDER_SIDE = 256  # for renders whose scale means nothing
-TINY = 128  # in a smaller image, blurring, shrinking or cutting can erase an object
-LARGER_VIEWS = (1.75, 2.5)
-LARGEST_VIEW = 736
+TINY = 128  # pixels; see `Recipe.tiny_jitter`
+LARGER_VIEWS = (1.375, 2.125, 3.125)
+LARGEST_VIEW = 800
 IMAGES_SHOWN = 120_000  # in a run of the default length
 
 
@@ -65,9 +65,9 @@ def allowed(sources: Sequence[Source], change: str) -> bool:
 
 
 def jitter_for(recipe: Recipe, sources: Sequence[Source], side: int = RENDER_SIDE) -> Jitter:
-    jitter = recipe.jitter
-    if recipe.obeys_data and side < TINY:
-        jitter = replace(jitter, camera=0.0, ghost=0.0, mosaic=0.0, zoom=min(jitter.zoom, 0.2))
+    jitter = recipe.tiny_jitter if recipe.tiny_jitter and side < TINY else recipe.jitter
+    if not scale_free(recipe, sources):
+        jitter = replace(jitter, closer=0.0)
     for change in ("mirror", "zoom", "hue"):
         if recipe.obeys_data and not allowed(sources, change):
             # Washing a colour out confuses two flavours as surely as turning it does.

@@ -20,6 +20,7 @@ class Jitter:
     mosaic: float = 1.0  # a probability
     camera: float = 0.0  # the probability of another camera's colour cast, tone curve, blur and noise
     ghost: float = 0.0  # the probability that the fine detail of another part of the image is laid over it
+    closer: float = 0.0  # renders are shown as close-ups, enlarged up to this many times, in place of zoom and shift
     least_shown: float = 0.1  # of a box that an edge cuts, for it to keep its label
 
 
@@ -52,6 +53,7 @@ class Recipe:
     objectness_gain: float | None = None  # None is 1 at 640 px, in proportion to the area
     frozen_layers: int = 0  # the first ones keep their pretrained weights, and cost far less
     jitter: Jitter = Jitter()
+    tiny_jitter: Jitter | None = None  # replaces it in images so small that a blur or a cut can erase an object
     obeys_data: bool = False  # mirror, zoom and shift hue only as the data sets allow
     photo_share: float = 0.0  # the least share of photos among synthetic images
     calm_epochs: int = 10  # the last ones have no mosaic
@@ -90,7 +92,8 @@ RECIPES = {
             class_gain=0.3,
             objectness_gain=1.0,
             frozen_layers=5,
-            jitter=Jitter(zoom=0.35, mosaic=0.5, camera=0.5, ghost=0.5, least_shown=0.3),
+            jitter=Jitter(zoom=0.35, mosaic=0.5, camera=0.5, ghost=0.5, closer=2.25, least_shown=0.3),
+            tiny_jitter=Jitter(zoom=0.2, mosaic=0.0, least_shown=0.3),
             obeys_data=True,
             photo_share=0.2,
             calm_epochs=0,

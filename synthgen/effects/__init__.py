@@ -14,10 +14,12 @@ from synthgen.spec.distributions import draw
 from synthgen.spec.effects import Effect
 
 RAMP = np.arange(256) / 255
+MID_GREY = 0.18
 LUMA = np.array([0.299, 0.587, 0.114])
 
 
-def exposure(image: np.ndarray, _: Generator, stops: float) -> np.ndarray:
+def exposure(image: np.ndarray, _: Generator, stops: float, auto: float) -> np.ndarray:
+    stops += auto * np.log2(MID_GREY / max(to_linear(image[::8, ::8].mean() / 255), MID_GREY / 16))
     return cv2.LUT(image, to_bytes(to_srgb(to_linear(RAMP) * 2**stops)))
 
 

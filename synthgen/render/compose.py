@@ -26,13 +26,14 @@ def compose(scene: Scene, stock: Stock, depth: bool) -> Drawing:
     camera, lighting = scene.camera, scene.lighting
     numbered = [*enumerate(scene.objects, 1), *((0, one) for one in scene.distractors)]
     occluders, clutter, ground = (
-        None if shapes is None else soup.merge(shapes, stock.slots(shapes), camera)
+        None if shapes is None else soup.merge(shapes, stock.slots(shapes), camera, shapes is scene.ground)
         for shapes in (scene.occluders, scene.clutter, scene.ground)
     )
     centres, radii = _spheres(scene)
     depths = np.concatenate([centres[:, 2] - radii, centres[:, 2] + radii])
     depths = np.concatenate([depths, *(one.positions[:, 2] for one in (occluders, clutter, ground) if one is not None)])
     near = max(depths.min(), min((one.position[2] - one.radius for _, one in numbered), default=depths.max()) / 50)
+    rims = [one.place(library.model(one.model).outline["rim"]) for _, one in numbered]
     environment = lighting.environment
     drawing = Drawing(
         camera=camera,
@@ -46,7 +47,8 @@ def compose(scene: Scene, stock: Stock, depth: bool) -> Drawing:
         environment=spheremaps.two_tone(camera.up, lighting.sky, lighting.ground)
         if environment is None
         else environment,
-        busy=_busy(scene, near * 0.9),
+        busy=_cells([*rims, *(() if scene.occluders is None else _corners(scene.occluders))], camera, near * 0.9),
+        glassy=_cells([rim for rim, (_, one) in zip(rims, numbered) if _has_glass(one)], camera, near * 0.9),
         backdrop=_backdrop(scene.backdrop, camera),
         near=near * 0.9,
         far=depths.max() * 1.1,
@@ -79,11 +81,14 @@ def _corners(shapes: Shapes) -> np.ndarray:
     return (CORNERS * sides) @ shapes.rotations.swapaxes(1, 2) + shapes.positions[:, None]
 
 
-def _busy(scene: Scene, near: float) -> np.ndarray:
-    camera = scene.camera
+def _has_glass(one: Instance) -> bool:
+    return any(material.clear for material in library.model(one.model).facts.materials)
+
+
+def _cells(bodies: list[np.ndarray], camera: Camera, near: float) -> np.ndarray:
+    """Those that any of the bodies may show in."""
     busy = np.zeros(-(-camera.size[::-1] // CELL), bool)
-    bodies = [one.place(library.model(one.model).outline["rim"]) for one in (*scene.objects, *scene.distractors)]
-    for points in [*bodies, *(() if scene.occluders is None else _corners(scene.occluders))]:
+    for points in bodies:
         if points[:, 2].min() < near:
             return np.ones_like(busy)
         flat = camera.project(points).T.copy()
@@ -109,7 +114,7 @@ def _draws(one: Instance, number: int, camera: Camera, stock: Stock) -> list[Dra
     matrix[:3] = np.column_stack([one.rotation * one.radius, one.position])
     pixels = one.radius / (one.position[2] - 0.5 * one.radius) * camera.focal
     level, draws = model.level_for(pixels), []
-    mixing = rgb(hue_weights(one.paint.hue) * one.paint.brightness)
+    mixing = rgb(((hue_weights(one.paint.hue) - 1 / 3) * one.paint.saturation + 1 / 3) * one.paint.brightness)
     for part, material in enumerate(model.facts.materials):
         if model.facts.levels[level].triangles[part]:
             mesh = stock.need(f"{one.model}/mesh{level}.{part}", partial(model.mesh, level, part))
@@ -145,6 +150,7 @@ def _painted(material: Material, paint: Paint) -> Material:
         material = replace(material, surface=None, metal=0, roughness=0.5)
     return replace(
         material,
+        color=rgb(np.multiply(material.color, paint.tint)),
         wrinkles=material.wrinkles + paint.wrinkles,
         metal=material.metal if paint.metal is None else paint.metal,
         roughness=min(material.roughness * paint.dullness, 1) if paint.roughness is None else paint.roughness,

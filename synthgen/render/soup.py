@@ -14,8 +14,8 @@ SIDES = np.array([8, 12, 20, 32])
 RADII = [45, 90, 200]  # pixels, from which a shape takes the next number of sides
 
 
-def merge(shapes: Shapes, slots: np.ndarray, camera: Camera) -> Soup:
-    """`slots` says where the server holds each shape's texture."""
+def merge(shapes: Shapes, slots: np.ndarray, camera: Camera, layered: bool) -> Soup:
+    """`slots` says where the server holds each shape's texture. `layered` shapes already come uppermost first."""
     radii = shapes.scales.max(1) * camera.focal / np.maximum(shapes.positions[:, 2], 1e-9)
     groups = shapes.kinds * 100 + SIDES[np.digitize(radii, RADII)]
     turns = shapes.rotations.swapaxes(1, 2).astype(np.float32)
@@ -34,7 +34,7 @@ def merge(shapes: Shapes, slots: np.ndarray, camera: Camera) -> Soup:
         triangles.append((mesh.triangles + starts[:, None, None]).reshape(-1, 3))
         firsts[rows], counts[rows] = faces + np.arange(len(rows)) * len(mesh.triangles), len(mesh.triangles)
         vertices, faces = vertices + len(positions[-1]), faces + len(triangles[-1])
-    order = np.argsort(shapes.positions[:, 2], kind="stable")
+    order = np.arange(len(shapes)) if layered else np.argsort(shapes.positions[:, 2], kind="stable")
     run, step = runs(counts[order])
     textured = (shapes.textures >= 0)[:, None]
     return Soup(

@@ -27,6 +27,10 @@ PREPARING_BYTES = 3 * 2**30  # what the largest models need
 SAME_SHAPE = 5e-4
 MOST_HDRIS = 4  # they have to be read whole
 MOST_OPENED = 2000  # a larger folder's images are first opened when they are drawn
+ONLY_SIZE = (
+    "differ only in size, which a picture at image scale cannot show. Make them one class, or set "
+    "`objects: {scale: physical}`"
+)
 
 
 def gather(
@@ -49,12 +53,20 @@ def gather(
     readable = [[path for path in names if path in models] for names in sources]
     problems += _incomplete(scenario, readable, models)
     problems += _labelled_distractors(sources, others.values(), models)
+    same: set[str] = set()
     for objects in {repr(setup.objects): setup.objects for setup in setups if strict}.values():
-        problems += [*_unitless(scenario, objects, readable, models), *_twins(scenario, objects, readable, models)]
+        problems += _unitless(scenario, objects, readable, models)
+        for pair, one_size, physical in _twins(scenario, objects, readable, models):
+            if one_size:
+                same.add(pair)
+            elif not physical:
+                problems.append(f"{pair} {ONLY_SIZE}")
     pictures, faults = _pictures(setups, thorough)
     problems += faults
     if problems:
         raise InputError("\n".join(dict.fromkeys(problems)))
+    for pair in sorted(same):
+        log.warning("warning: %s look the same, so no detector can tell these classes apart", pair)
     for path, model in models.items():
         for warning in [*model.facts.warnings, *(f"{name} is missing" for name in model.facts.missing)]:
             log.warning("warning: %s: %s", path, warning)
@@ -165,8 +177,10 @@ def _unitless(
                 yield f"{path}: physical scale needs its unit; give the class {name!r} `units`, such as mm"
 
 
-def _twins(scenario: Scenario, objects: Objects, sources: list[list[str]], models: dict[str, Model]) -> Iterator[str]:
-    """Classes whose models differ only in size look the same once each is scaled to a share of the image."""
+def _twins(
+    scenario: Scenario, objects: Objects, sources: list[list[str]], models: dict[str, Model]
+) -> Iterator[tuple[str, bool, bool]]:
+    """Pairs of classes with one shape and look; whether they have one size too; and whether their size shows."""
     seen: dict[str, list[tuple[str, str, float]]] = {}
     for (name, spec), paths in zip(scenario.classes.items(), sources):
         rule = spec.placement(objects)
@@ -178,12 +192,6 @@ def _twins(scenario: Scenario, objects: Objects, sources: list[list[str]], model
             for other, other_path, other_size in alike:
                 if other != name and math.dist(models[other_path].facts.shape, facts.shape) < SAME_SHAPE:
                     pair = f"{path} ({name!r}) and {other_path} ({other!r})"
-                    if math.isclose(size, other_size, rel_tol=1e-3):
-                        log.warning("warning: %s look the same, so no detector can tell these classes apart", pair)
-                    elif rule.scale != "physical":
-                        yield (
-                            f"{pair} differ only in size, which a picture at image scale cannot show. Make them one "
-                            "class, or set `objects: {scale: physical}`"
-                        )
+                    yield pair, math.isclose(size, other_size, rel_tol=1e-3), rule.scale == "physical"
                     break
             alike.append((name, path, size))

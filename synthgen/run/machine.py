@@ -8,7 +8,7 @@ from pathlib import Path
 
 import psutil
 
-WORKER_BYTES = 700 * 2**20
+WORKER_BYTES = 850 * 2**20
 MEMBERSHIP = Path("/proc/self/cgroup")
 CGROUPS = Path("/sys/fs/cgroup")
 

@@ -20,7 +20,8 @@ from synthgen.spec.objects import MAX_OBJECTS, METRES
 
 # Making a built-in model costs a third of an image, so neighbouring images draw on one sliding window of them.
 WINDOW = 32
-PACE = 2  # images for each step of the window
+PACE = 4  # images for each step of the window
+WHITE = 0.85  # the most light that paint gives back
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,7 @@ class Cast:
             batch = Streams(streams.seed, streams.index // PACE + int(rng.integers(WINDOW)))
             key, crush = f"{key.rpartition(':')[0]}:{batch('variant').integers(2**31)}", batch("crush", class_id)
         bare, own = random_paint(rng), paint(spec.material, rng)
-        own = own if builtin else _varied(own, spec.material, rule, streams("vary", slot))
+        own = own if builtin else _varied(own, key, spec.material, rule.vary, streams("vary", slot))
         key, wear = _crushed(key, rule, crush), _wear(rule, builtin, streams("dirt", slot))
         facts = library.model(key).facts
         radius = facts.radius * (METRES[spec.units] if spec.units and not builtin else facts.metres or 1)
@@ -132,12 +133,15 @@ def paint(material: Material, rng: Generator) -> Paint:
     return Paint(color, metal, roughness, draw(material.hue, rng), draw(material.brightness, rng))
 
 
-def _varied(own: Paint, given: Material, rule: Objects, rng: Generator) -> Paint:
-    """A scan has the exposure of the day that it was made, and lacks the real thing's gloss and fine relief."""
-    brightness, dullness = np.exp(rule.vary * np.array([rng.normal(0, 0.3), rng.uniform(-0.9, 0.4)])).tolist()
-    fixed = given.color is not None or given.brightness != 1
-    wrinkles = rule.vary * max(rng.uniform(-0.6, 0.6), 0)
-    return replace(own, brightness=own.brightness if fixed else brightness, dullness=dullness, wrinkles=wrinkles)
+def _varied(own: Paint, key: str, given: Material, vary: float, rng: Generator) -> Paint:
+    """A scan has the light and shadows of the day it was made, and lacks the real thing's gloss and fine relief."""
+    own = replace(own, dullness=np.exp(vary * rng.uniform(-1.1, 0.4)), wrinkles=vary * max(rng.uniform(-0.6, 0.6), 0))
+    if given.color is not None or given.brightness != 1:
+        return own
+    room = np.log(WHITE / np.clip(library.model(key).color.max(), 0.05, WHITE))  # a dark one is the least certain
+    brightness = np.exp(vary * (rng.normal(0, 0.2) + room * rng.uniform(-0.1, 0.55)))
+    saturation, tint = np.exp(vary * rng.uniform(-0.2, 0.3)), np.exp(vary * rng.normal(0, 0.04 + 0.04 * room, 3))
+    return replace(own, brightness=float(brightness), saturation=float(saturation), tint=rgb(tint))
 
 
 def random_paint(rng: Generator) -> Paint:

@@ -20,9 +20,9 @@ from synthgen.spec import Objects
 from synthgen.spec.distributions import draw
 
 # Unless it is given, a size is the image's zoom, times the object's own lot, over the root of the number of objects.
-ZOOM = {"log_uniform": [0.28, 1.2]}
+ZOOM = {"log_uniform": [0.34, 1.02]}
 LOT = {"log_uniform": [0.7, 1.4]}
-FAR_SHARE, FAR = 0.06, 0.5  # the share of images that are taken from further off, and what that does to sizes
+FAR_SHARE, FAR = 0.05, 0.4  # the share of images that are taken from further off, and what that does to sizes
 SIZES = 0.04, 1.4
 SPACING = 1.5  # between centres, in mean radii: bounding spheres may overlap, as most models fill little of theirs
 NEAREST = 1.1  # radii between a centre and the camera

@@ -22,7 +22,7 @@ from synthgen.spec.colors import draw_colors
 from synthgen.spec.distributions import draw, draw_whole
 
 PATIENCE = 6  # attempts after which an object is no longer aimed at
-SAME_COLOR = 0.65  # the share of built-in distractors that take an object's colour
+SAME_COLOR = 0.75  # the share of built-in distractors that take an object's colour
 DROPPED = Objects(rotation="uniform")
 
 
@@ -80,15 +80,16 @@ class Crowd:
 
     def _model(self, rng: Generator) -> Instance:
         given = self.spec.models
-        key = (
-            pick(self.assets.distractors[tuple(given)], rng)
-            if given
-            else f"{things.PREFIX}{rng.integers(things.COUNT)}"
-        )
+        if given:
+            key = pick(self.assets.distractors[tuple(given)], rng)
+        else:
+            start = int(Streams(self.streams.seed, 0)("things").integers(2**30)) + self.streams.index // things.PACE
+            key = f"{things.PREFIX}{start + rng.integers(things.WINDOW)}"
         color = to_linear(0.05 + 0.92 * draw_colors("random", rng, 1)[0])
         if rng.random() < SAME_COLOR and len(self.colors):
-            color = np.minimum(rng.choice(self.colors) * rng.uniform(0.8, 1.25, 3) * np.exp(rng.normal(0, 0.25)), 1)
-        bare = Paint(rgb(color), float(rng.random() < 0.1), rng.uniform(0.25, 0.8))
+            color = np.minimum(rng.choice(self.colors) * rng.uniform(0.85, 1.18, 3) * np.exp(rng.normal(0.1, 0.25)), 1)
+        bare = Paint(rgb(color), float(rng.random() < 0.1), rng.uniform(0.2, 0.8))
+        bare = replace(bare, wrinkles=max(rng.uniform(-0.6, 0.6), 0))
         rotation = orientation(DROPPED, key, rotations.stand_up("z"), self.camera, self.surface is not None, rng)
         return Instance(-1, key, rotation, np.zeros(3), 1, bare=bare, wear=Wear(seed=int(rng.integers(2**31))))
 
@@ -97,7 +98,7 @@ class Crowd:
         if self.spec.size is not None:
             slope = float(shapes.sphere_radius(draw(self.spec.size, rng), 1, camera))
         elif target is None:
-            slope = min(self.slope, 0.2) * np.exp(rng.uniform(-0.8, 0.25))
+            slope = min(self.slope, 0.2) * np.exp(rng.uniform(-0.5, 0.4))
         else:
             slope = self.bodies[target].slope * rng.uniform(0.7, 1.1) * np.sqrt(1.6 - 1.3 * visible)
         body = replace(body, position=np.array([0, 0, 1.0]), radius=min(slope, 0.8))
@@ -112,11 +113,18 @@ class Crowd:
             found = next(
                 (one for one in self._options(body, middle + offsets) if one.position[2] < hidden.position[2]), None
             )
+            if not found and self.surface and rng.random() < self.spec.hover:
+                return self._hovering(body, camera.rays(middle + offsets[0]), self.surface)
         found = found or next(iter(self._options(body, pixels)), None)
         if found:
             self.bodies.append(found)
             self.taken += [self.surface.footprint(found)] if self.surface else []
         return found
+
+    def _hovering(self, body: Body, ray: np.ndarray, surface: Surface) -> Body:
+        """Nearer than every object, and clear of the surface."""
+        fall = max(body.slope - ray @ surface.up, 1e-9)
+        return body.at(ray, min(self.front / (1 + body.slope), surface.height / fall))
 
     def _options(self, body: Body, pixels: np.ndarray) -> Iterable[Body]:
         if self.surface:

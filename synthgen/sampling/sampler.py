@@ -17,7 +17,7 @@ from synthgen.spec import ClutterBackground, Scenario, ShelfBackground, SurfaceB
 from synthgen.spec.distributions import draw_whole
 from synthgen.spec.surroundings import ShapeLook
 
-VERSION = 1  # goes up whenever a scenario and a seed come to give other images
+VERSION = 2  # goes up whenever a scenario and a seed come to give other images
 
 
 def split_of(scenario: Scenario, index: int) -> tuple[str, int]:

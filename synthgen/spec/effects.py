@@ -22,6 +22,7 @@ class Exposure(Chance):
 
     kind: Literal["exposure"] = "exposure"
     stops: Stops = Field({"normal": [0, 0.45]}, description="Each doubles the light.")
+    auto: Share = Field(0, description="How far the image is first brought to mid grey, as a camera's meter does.")
 
 
 class WhiteBalance(Chance):
@@ -73,7 +74,7 @@ class Tone(Chance):
     """The camera's own grading."""
 
     kind: Literal["tone"] = "tone"
-    contrast: Factor = Field([0.85, 1.45], description="1 changes nothing.")
+    contrast: Factor = Field([0.8, 1.25], description="1 changes nothing.")
     saturation: Factor = Field([0.75, 1.35], description="1 changes nothing, and 0 is grey.")
 
 

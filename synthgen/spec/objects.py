@@ -55,7 +55,7 @@ class Objects(Spec):
         0,
         ge=0,
         le=2,
-        description="How far your models' brightness, gloss and relief stray, unless `material` gives them.",
+        description="How far your models' shade, gloss and relief stray, unless `material` gives them.",
     )
     crush: Share | None = Field(
         None,

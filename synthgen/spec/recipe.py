@@ -32,7 +32,7 @@ class Setup(Spec):
 
 def default_effects() -> list[Effect]:
     return [
-        effects.Exposure(),
+        effects.Exposure(stops={"normal": [0, 0.35]}, auto=[0.2, 0.8]),
         effects.WhiteBalance(probability=0.8),
         effects.Vignette(probability=0.3),
         effects.Defocus(probability=0.15),
@@ -45,7 +45,7 @@ def default_effects() -> list[Effect]:
     ]
 
 
-_OBJECTS = {"count": {"log_uniform": [2, 12]}, "overlap": 0.3, "empty": 0.03, "vary": 1}
+_OBJECTS = {"count": {"log_uniform": [4, 13]}, "overlap": 0.3, "empty": 0.03, "vary": 1}
 _ROLL = {"normal": [0, 16]}
 _FLOOR: dict[str, Any] = {
     "objects": _OBJECTS | {"rotation": "stable"},
@@ -55,22 +55,22 @@ _FLOOR: dict[str, Any] = {
 DEFAULT_MIX: list[dict[str, Any]] = [
     _FLOOR
     | {
-        "weight": 0.45,
+        "weight": 0.55,
         "background": {"kind": "floor", "count": [10, 80], "litter": [3, 50]},
-        "occluders": {"count": [3, 12], "aimed": 0.6},
+        "occluders": {"count": [4, 11], "aimed": 0.45, "hover": 0.8},
     },
     _FLOOR
     | {
-        "weight": 0.2,
+        "weight": 0.18,
         "background": {"kind": "floor", "count": 0},
         "objects": _FLOOR["objects"] | {"count": {"log_uniform": [1, 5]}},
-        "occluders": {"count": [0, 1]},
+        "occluders": {"count": [0, 3]},
     },
     {
-        "weight": 0.35,
+        "weight": 0.27,
         "background": {"kind": "clutter", "count": {"log_uniform": [20, 400]}},
         "objects": _OBJECTS,
-        "occluders": {"count": [1, 9]},
+        "occluders": {"count": [2, 9]},
         "camera": {"roll": _ROLL},
     },
 ]

@@ -131,6 +131,9 @@ class Occluders(ShapeLook):
         0.5, description="The share that each hide a part of an object; 1 if you give `visible`. The rest keep clear."
     )
     visible: Share = Field([0.35, 0.9], description="The share of an object that shows when something is put over it.")
+    hover: float = Field(
+        0, ge=0, le=1, description="On a surface, the share of those that hang over an object they cannot hide at rest."
+    )
     alike: Share = Field(
         0.7,
         description="The share that are models, not simple shapes. The built-in ones often take an object's colour. "

@@ -246,5 +246,7 @@ def _filter(source: Path, sigma: float | None, folder: Path) -> None:
 
 def _recipe(run: Run) -> recipes.Recipe:
     recipe = recipes.named(run.recipe or "default")
-    jitter = recipe.jitter if run.mosaic is None else replace(recipe.jitter, mosaic=run.mosaic)
-    return replace(recipe, jitter=jitter, pick_by=run.pick_by or recipe.pick_by)
+    if run.mosaic is not None:
+        tiny = recipe.tiny_jitter and replace(recipe.tiny_jitter, mosaic=run.mosaic)
+        recipe = replace(recipe, jitter=replace(recipe.jitter, mosaic=run.mosaic), tiny_jitter=tiny)
+    return replace(recipe, pick_by=run.pick_by or recipe.pick_by)

@@ -1,12 +1,12 @@
 """Distractors: made-up toys, tools and packets, which look like objects and belong to no class."""
 
 from dataclasses import replace
-from functools import cache
+from functools import lru_cache
 
 import numpy as np
 
 from synthgen import rotations
-from synthgen.assets.builtin import textures
+from synthgen.assets.builtin import lumps, textures
 from synthgen.assets.builtin.shapes import KINDS, shape
 from synthgen.assets.builtin.workshop import Workshop
 from synthgen.assets.model import Model
@@ -15,15 +15,19 @@ from synthgen.blender.drawing import Material
 from synthgen.spec.base import BUILTIN
 
 PREFIX = f"{BUILTIN}thing:"
-COUNT = 300
+WINDOW = 160  # neighbouring images draw on one sliding window of them, as making one costs a twentieth of an image
+PACE = 4  # images for each step of the window
 PIECES = ("sphere", "sphere", "blob", "blob", "capsule", "cylinder", "cylinder", "cube", "cube", "cone", "ring")
 
 
-@cache
+@lru_cache(maxsize=2 * WINDOW)
 def make(variant: int) -> Model:
     """A body with limbs. Most of it is bare, and takes the colour that it is given."""
     shop = Workshop(rng := np.random.default_rng([variant, 1000]))
-    lot, body = rng.random(), BARE
+    if rng.random() < 0.65:
+        shop.parts.append(lumps.make(rng))
+        return shop.finish(f"{PREFIX}{variant}")
+    lot, body = rng.random() * 0.65, BARE
     if lot < 0.25:
         shop.textures["print"] = np.ascontiguousarray(textures.make(int(rng.integers(2**31)))[::2, ::2])
         body = Material(texture="print", roughness=rng.uniform(0.3, 0.8))

@@ -25,8 +25,8 @@ def _shoulder(radius: float, neck: float, low: float, high: float, fullness: flo
 
 def _clear_plastic(tint: Rgb, rng: Generator) -> Material:
     """From new to clouded."""
-    haze = 0.02 + 0.35 * rng.random() ** 2.5
-    return Material(tint, roughness=rng.uniform(0.1, 0.3), transmission=1 - haze, wrinkles=rng.uniform(0.1, 0.8))
+    haze = 0.05 + 0.35 * rng.random() ** 2
+    return Material(tint, roughness=rng.uniform(0.1, 0.3), transmission=1 - haze, wrinkles=rng.uniform(0.1, 1.1))
 
 
 def _plastic_bottle(shop: Workshop) -> None:

@@ -77,4 +77,5 @@ def _joined(parts: list[Part], centre: np.ndarray, radius: float) -> Mesh:
     )
     starts = np.cumsum([0, *(len(part.positions) for part in parts)])
     triangles = np.concatenate([part.triangles + start for part, start in zip(parts, starts)])
-    return Mesh((positions - centre) / radius, normals, triangles, uvs)
+    colors = parts[0].colors if len(parts) == 1 else None
+    return Mesh((positions - centre) / radius, normals, triangles, uvs, colors)

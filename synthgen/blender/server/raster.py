@@ -12,6 +12,7 @@ import numpy as np
 from synthgen import spheremaps
 from synthgen.blender.drawing import CELL, TILE, Draw, Drawing, Layers, Mesh
 from synthgen.blender.server import cards, shaders, uploads
+from synthgen.scene import Camera
 
 WHOLE = np.array([[0, 0], [1, 0], [1, 1], [0, 1]])
 SHINY = 0.5  # a rougher surface mirrors nothing that can be made out
@@ -62,7 +63,7 @@ class Raster:
             self._resize(drawing.camera.width, drawing.camera.height)
         self.scene = gpu.types.GPUUniformBuf(_scene(drawing, self.sun.size[0]))
         self.around = uploads.colors(drawing.environment, "RGBA32F")
-        self.fill = ("FILL",) * (len(drawing.lighting.lights) > 1)
+        self.fill = ("FILL", "FOURTH")[: len(drawing.lighting.lights) // 2]
         occluders, clutter, ground = (
             None if soup is None else uploads.soup(soup)
             for soup in (drawing.occluders, drawing.clutter, drawing.ground)
@@ -72,26 +73,28 @@ class Raster:
             _state("LESS")
             self.sun.frame.clear(depth=1.0)
             if drawing.sun is not None:
-                self._solids(occluders, [draw for draw in draws if _casts_shadow(draw)], "SHADOW")
+                self._solids([draw for draw in draws if _casts_shadow(draw)], "SHADOW")
+                self._soup(occluders, "SHADOW")
                 self._soup(clutter, "SHADOW")
         back, depth = self._back(drawing, clutter, ground)
         behind: Any = (
             uploads.colors(drawing.backdrop / np.float32(255), "SRGB8_A8") if back is None else self.back.color
         )
-        busy = _busy(drawing)
         with self.front.frame.bind():
             _state("ALWAYS")
-            if depth is not None:
-                self.front.frame.clear(depth=1.0)
-            self._cover("copy", busy, behind, *np.divide((behind.width, behind.height), self.front.size))
+            self.front.frame.clear(color=(0, 0, 0, 0), depth=1.0)
+            scale = np.divide((behind.width, behind.height), self.front.size)
+            self._cover("copy", _cells(drawing.glassy, drawing.camera), (*scale, 0, 0), image=behind)
             _state("LESS")
-            self._solids(occluders, [draw for draw in draws if not draw.material.clear], *self.fill)
+            self._soup(occluders)
+            self._solids([draw for draw in draws if not draw.material.clear], *self.fill)
             self._clear_parts([draw for draw in reversed(draws) if draw.material.clear])
             if depth is not None:
                 near = self.front.distances(drawing)
                 depth = np.where(near < np.inf, near, depth.repeat(2, 0).repeat(2, 1))
-        high = self._resolve(busy, 8)[..., 3] if any(draw.id >= 255 for draw in draws) else None
-        return Layers(self._resolve(busy, 0), high, back, depth)
+        busy = _cells(drawing.busy, drawing.camera)
+        high = self._resolve(busy, behind, 8)[..., 3] if any(draw.id >= 255 for draw in draws) else None
+        return Layers(self._resolve(busy, behind, 0), high, back, depth)
 
     def _load(self, drawing: Drawing) -> None:
         for key in drawing.unload:
@@ -102,7 +105,7 @@ class Raster:
             corner = slot % shaders.COLUMNS * TILE * 3 // 2, slot // shaders.COLUMNS * TILE
             with self.atlas.frame.bind():
                 gpu.state.viewport_set(*corner, TILE * 3 // 2, TILE)
-                self._cover("copy", self.whole, uploads.texture(tile), 1, 1, *corner)
+                self._cover("copy", self.whole, (1, 1, *corner), image=uploads.texture(tile))
 
     def _back(self, drawing: Drawing, clutter: Any, ground: Any) -> tuple[np.ndarray | None, np.ndarray | None]:
         """Its pixels, unless there is only the backdrop; and its depth, if asked for."""
@@ -112,15 +115,16 @@ class Raster:
         with self.back.frame.bind():
             _state("LESS")
             self.back.frame.clear(color=(0, 0, 0, 0), depth=1.0)
-            self._soup(ground, "BACK", *self.fill, GROUND=uploads.image(contact, "R8"))
-            self._soup(clutter, "BACK", *self.fill)
+            self._soup(clutter, "BACK")
+            self._soup(ground, "BACK", GROUND=uploads.image(contact, "R8"))
             return self.back.pixels(), self.back.distances(drawing) if drawing.depth else None
 
-    def _cover(self, name: str, area: Any, image: Any, *setting: float) -> None:
+    def _cover(self, name: str, area: Any, setting: tuple[float, ...], **textures: Any) -> None:
         shader = shaders.cover(name)
         shader.bind()
-        shader.uniform_sampler("image", image)
-        shader.uniform_float("setting", (*setting, 0, 0, 0)[:4])
+        for sampler, texture in textures.items():
+            shader.uniform_sampler(sampler, texture)
+        shader.uniform_float("setting", setting)
         area.draw(shader)
 
     def _shader(self, *flags: str, **textures: Any) -> Any:
@@ -135,8 +139,7 @@ class Raster:
             shader.uniform_sampler(shaders.SAMPLERS[flag], texture)
         return shader
 
-    def _solids(self, soup: Any, draws: list[Draw], *flags: str) -> None:
-        self._soup(soup, *flags)
+    def _solids(self, draws: list[Draw], *flags: str) -> None:
         gpu.state.face_culling_set("NONE")  # users' models are often open, or inside out
         for draw in draws:
             self._part(draw, *flags)
@@ -167,23 +170,24 @@ class Raster:
     def _clear_parts(self, draws: list[Draw]) -> None:
         """Glass, from far to near: an object's far walls, then its near walls."""
         for owner in dict.fromkeys(draw.matrix.tobytes() for draw in draws):
-            for hidden in ("BACK", "FRONT"):
+            for hidden, fill in (("BACK", ()), ("FRONT", self.fill)):  # far walls show little of the weaker lights
                 for draw in (draw for draw in draws if draw.matrix.tobytes() == owner):
                     _state("LESS", False, "MULTIPLY", hidden)
                     self._part(draw, "FILTER")
                     _state("LESS", False, "ADDITIVE_PREMULT", hidden)
-                    self._part(draw, "GLOW", *self.fill)
+                    self._part(draw, "GLOW", *fill)
         _state("LESS")
         gpu.state.color_mask_set(False, False, False, True)
         for draw in reversed(draws):
             self._part(draw, "MARK")
         gpu.state.color_mask_set(True, True, True, True)
 
-    def _resolve(self, busy: Any, shift: int) -> np.ndarray:
+    def _resolve(self, busy: Any, behind: Any, shift: int) -> np.ndarray:
         with self.final.frame.bind():
             _state()
             self.final.frame.clear(color=(0, 0, 0, 0))
-            self._cover("resolve", busy, self.front.color, shift)
+            scale = np.divide((behind.width, behind.height), self.final.size)
+            self._cover("resolve", busy, (*scale, shift, 0), image=self.front.color, behind=behind)
             return self.final.pixels()
 
 
@@ -200,11 +204,11 @@ def _rectangles(corners: np.ndarray) -> Any:
     return uploads.batch(triangles.reshape(-1, 3), corner=corners.reshape(-1, 2) * 2 - 1)
 
 
-def _busy(drawing: Drawing) -> Any:
-    """A rectangle for each run of busy cells, after one of no size, as a mesh cannot be empty."""
-    rows, columns = np.nonzero(np.diff(drawing.busy, axis=1, prepend=False, append=False))
+def _cells(cells: np.ndarray, camera: Camera) -> Any:
+    """A rectangle for each run of them, after one of no size, as a mesh cannot be empty."""
+    rows, columns = np.nonzero(np.diff(cells, axis=1, prepend=False, append=False))
     low, high = np.stack([columns[::2], rows[::2]], 1), np.stack([columns[1::2], rows[::2] + 1], 1)
-    corners = (low[:, None] + WHOLE * (high - low)[:, None]) * CELL / drawing.camera.size
+    corners = (low[:, None] + WHOLE * (high - low)[:, None]) * CELL / camera.size
     return _rectangles(np.concatenate([np.zeros((1, 4, 2)), np.minimum(corners, 1)]))
 
 
@@ -221,7 +225,7 @@ def _scene(drawing: Drawing, shadow_side: int) -> np.ndarray:
     rows[:4], rows[4:8, :3] = sun.T, spheremaps.matt(drawing.environment)
     rows[8] = *2 * camera.focals / camera.size, *2 * np.divide(camera.shift, camera.size)
     rows[9] = (far + near) / (far - near), -2 * far * near / (far - near), *1 / camera.size
-    rows[10] = texel, shadow_side, np.clip(drawing.penumbra / texel, 1, shadow_side / 20), len(lights)
+    rows[10, :3] = texel, shadow_side, np.clip(drawing.penumbra / texel, 1, shadow_side / 20)
     for place, light in enumerate(lights):
         rows[11 + place, :3], rows[15 + place, :3] = light.direction, light.color
     return rows

@@ -20,7 +20,7 @@ struct Scene {
   mat4 ambient; /* from a normal to the light from all round */
   vec4 lens;    /* clip x and y as lines in x / z and y / z */
   vec4 range;   /* clip z as a line in z; the size of a pixel of the back layer, as a share of the frame */
-  vec4 shadows; /* a texel's side in the scene; the map's side, and the ground's penumbra, in texels; the lights */
+  vec4 shadows; /* a texel's side in the scene; the map's side, and the ground's penumbra, in texels */
   vec4 directions[4];
   vec4 colors[4];
 };
@@ -59,6 +59,9 @@ void main() {
   v_sun = ((scene.sun * vec4(lifted, 1.0)).xyz * 0.5 + 0.5) * vec3(scene.shadows.yy, 1.0);
   v_color = color;
 #ifdef SOUP
+  /* Shapes are small or flat, so the light that casts no shadow can be reckoned at their corners. */
+  v_light = max((scene.ambient * vec4(n, 1.0)).rgb, 0.0);
+  for (int i = 1; i < 4; i++) v_light += scene.colors[i].rgb * max(dot(n, scene.directions[i].xyz), 0.0);
   int slot = int(mixing.w + 0.5);
   v_mix = mixing.xyz;
   v_tile = vec3(vec2(slot % int(COLUMNS), slot / int(COLUMNS)) * vec2(1.5, 1.0) * TILE, uv.z);
@@ -122,9 +125,13 @@ void lights(vec3 n, vec3 v, float roughness, inout vec3 matt, inout vec3 gloss) 
   float a2 = max(roughness * roughness, 0.01);
   a2 *= a2;
   light(scene.directions[0].xyz, scene.colors[0].rgb * sunlit(), n, v, a2, matt, gloss);
+  /* A loop would fetch each light once for every pixel. A light that is not there is black. */
 #ifdef FILL
-  for (int i = 1; i < int(scene.shadows.w); i++)
-    light(scene.directions[i].xyz, scene.colors[i].rgb, n, v, a2, matt, gloss);
+  light(scene.directions[1].xyz, scene.colors[1].rgb, n, v, a2, matt, gloss);
+  light(scene.directions[2].xyz, scene.colors[2].rgb, n, v, a2, matt, gloss);
+#endif
+#ifdef FOURTH
+  light(scene.directions[3].xyz, scene.colors[3].rgb, n, v, a2, matt, gloss);
 #endif
 }
 #endif
@@ -136,7 +143,7 @@ void main() {
   /* Rounded, so that the sum is exact: a pixel must not depend on where its tile happened to be put. */
   vec3 texel = texture(tiles, (floor(locate(v_uv, TILE) * (TILE * 64.0)) / 64.0 + v_tile.xy) / ATLAS).rgb;
   vec3 base = max(v_color.rgb + turned(texel, v_mix), 0.0);
-  vec3 n = v_normal * inversesqrt(dot(v_normal, v_normal) + 1e-12), matt = ambient(n);
+  vec3 n = v_normal * inversesqrt(dot(v_normal, v_normal) + 1e-12), matt = v_light;
 #ifdef GROUND
   matt *= texture(contact, gl_FragCoord.xy * scene.range.zw).r;
 #endif
@@ -233,9 +240,11 @@ void main() {
   if (c.a > least && c.a == d.a) id = c.a;
   if (b.a > least && (b.a == c.a || b.a == d.a)) id = b.a;
   if (a.a > least && (a.a == b.a || a.a == c.a || a.a == d.a)) id = a.a;
-  vec3 mean = (a.rgb + b.rgb + c.rgb + d.rgb) * 0.25;
+  vec4 shares = step(least / 3.0, vec4(a.a, b.a, c.a, d.a)) * 0.25; /* a sample with no mark shows the back layer */
+  vec3 mean = texelFetch(behind, ivec2(gl_FragCoord.xy * setting.xy), 0).rgb * (1.0 - dot(shares, vec4(1.0)));
+  mean += a.rgb * shares.x + b.rgb * shares.y + c.rgb * shares.z + d.rgb * shares.w;
   vec3 srgb = mix(mean * 12.92, 1.055 * pow(max(mean, 1e-6), vec3(1.0 / 2.4)) - 0.055, step(0.0031308, mean));
-  result = vec4(srgb, float((int(id * 65535.0 + 0.5) >> int(setting.x)) & 255) / 255.0);
+  result = vec4(srgb, float((int(id * 65535.0 + 0.5) >> int(setting.z)) & 255) / 255.0);
 }
 """,
 }
@@ -269,6 +278,7 @@ def surface(*flags: str) -> Any:
         info.sampler(0, "DEPTH_2D", "shadow")
         info.fragment_out(0, "VEC4", "result")
     if soup and not shadow:
+        stage.smooth("VEC3", "v_light")
         stage.flat("VEC3", "v_mix")
         stage.flat("VEC3", "v_tile")
     if not soup:
@@ -290,6 +300,8 @@ def cover(name: str) -> Any:
     info = gpu.types.GPUShaderCreateInfo()
     info.vertex_in(0, "VEC2", "corner")
     info.sampler(0, "FLOAT_2D", "image")
+    if name == "resolve":
+        info.sampler(1, "FLOAT_2D", "behind")
     info.push_constant("VEC4", "setting")
     info.fragment_out(0, "VEC4", "result")
     info.vertex_source(COVER)
