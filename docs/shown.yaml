@@ -83,11 +83,13 @@ sections:
   occluders:
     at: occluders.
     set: [background=sky, objects.count=1, "occluders={count: 2, aimed: 1}"]
+    for: {hover: [background=floor, camera.elevation=85]}
     keys:
       count: [0, 5]
       size: [0.15, 0.4]
       aimed: [0, 1]
       visible: [0.9, 0.4]
+      hover: [0, 1]
       alike: [0, 1]
       models: ["builtin:coloured_glass", "builtin:plastic_bottle"]
   lighting:
@@ -113,7 +115,7 @@ sections:
       elevation: [15, 90]
       roll: [0, 30]
       distance: [1.2, 2.5]
-  "effects: exposure": {at: effects.0., set: ["effects=[exposure]"], keys: {stops: [-1.5, 1]}}
+  "effects: exposure": {at: effects.0., set: ["effects=[exposure]"], for: {auto: [lighting.intensity=0.1]}, keys: {stops: [-1.5, 1], auto: [0, 1]}}
   "effects: white_balance": {at: effects.0., set: ["effects=[white_balance]"], keys: {warmth: [-1, 1], tint: [-0.4, 0.4]}}
   "effects: vignette": {at: effects.0., set: ["effects=[vignette]"], keys: {strength: [0, 0.7]}}
   "effects: defocus": {at: effects.0., set: ["effects=[defocus]"], keys: {radius: [0, 3]}}

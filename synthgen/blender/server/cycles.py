@@ -9,7 +9,7 @@ import bpy
 import numpy as np
 from mathutils import Matrix, Vector
 
-from synthgen.blender.drawing import Drawing, Layers, Mesh, Soup, Texture
+from synthgen.blender.drawing import CELL, Drawing, Layers, Mesh, Soup, Texture
 from synthgen.blender.server import nodes
 from synthgen.color import to_bytes, to_srgb
 from synthgen.errors import BlenderError
@@ -76,9 +76,11 @@ class Cycles:
         soups = drawing.occluders, drawing.clutter, drawing.ground
         self.soups = [(soup, self._soup(soup)) for soup in soups if soup is not None]
         nodes.sky(self.scene.world, None)
+        self._only_front(not drawing.depth)
         samples = self._render(2, samples=1, filter_width=0.01, max_bounces=0, use_denoising=False)
+        self._only_front(False)
         four = np.stack([samples[y::2, x::2] for y in (0, 1) for x in (0, 1)])
-        self.empty = (four[..., 1] == 0).all(0)
+        self.empty = (four[..., 1] == 0).all(0) & (drawing.clutter is None and drawing.ground is None)
         marks = _choose(four[..., 0].round().astype(np.uint16)) + np.uint16(1)
         depth = np.where(samples[..., 1] > 0, samples[..., 1], np.inf) if drawing.depth else None
         front = np.pad(marks.astype(np.uint8)[..., None], ((0, 0), (0, 0), (3, 0)))
@@ -92,7 +94,8 @@ class Cycles:
         self.scene.cycles.device = "GPU" if device != "cpu" and self.find_gpu() else "CPU"
         for draw, thing in zip(drawing.draws, self.parts):
             thing.material_slots[0].material = self._keep(nodes.part(draw, self.held, label=False))
-        for soup, mesh in self.soups:
+        for soup, thing in self.soups:
+            mesh = thing.data
             slots = np.where(soup.mixes[:, :3].any(1), soup.mixes[:, 3], -1).astype(int)
             used, places = np.unique(slots, return_inverse=True)
             mesh.materials.clear()
@@ -107,6 +110,15 @@ class Cycles:
         )
         # Where there is only the backdrop, it is copied, untouched by the filter and the denoiser.
         return np.where(self.empty[..., None], drawing.backdrop, to_bytes(to_srgb(light[..., :3])))
+
+    def _only_front(self, only: bool) -> None:
+        """Clutter and ground never hide an object, so ids need neither them nor the cells that only they show in."""
+        for soup, thing in self.soups:
+            thing.hide_render = only and soup is not self.drawing.occluders
+        cells = np.argwhere(self.drawing.busy)[:, ::-1] if self.drawing.busy.any() else np.zeros((1, 2))
+        (left, top), (right, bottom) = np.array([cells.min(0), cells.max(0) + 1]) * CELL / self.drawing.camera.size
+        _set(self.scene.render, use_border=only, border_min_x=left, border_max_x=right)
+        _set(self.scene.render, border_min_y=1 - bottom, border_max_y=1 - top)
 
     def _load(self, drawing: Drawing) -> None:
         replaced = [block for slot in drawing.tiles for block in self.tiles.pop(slot, ())]
@@ -132,8 +144,9 @@ class Cycles:
         _attribute(mesh, "looks", soup.colors[soup.shapes])
         _attribute(mesh, "mixing", soup.mixes[soup.shapes, :3])
         mesh.materials[0] = self.unlabelled
-        self._add(mesh).visible_shadow = soup is not self.drawing.ground
-        return mesh
+        thing = self._add(mesh)
+        thing.visible_shadow = soup is not self.drawing.ground
+        return thing
 
     def _light(self, drawing: Drawing) -> None:
         around = self._keep(bpy.data.images.new("", *drawing.environment.shape[:2], float_buffer=True, is_data=True))

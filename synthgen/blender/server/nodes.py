@@ -142,7 +142,9 @@ def shape(tile: Any) -> Any:
     color = own.outputs["Color"]
     if tile is not None:
         color = _turned(tree, tree.image(tile, (CLAMP, CLAMP)).outputs[0], tree.attribute("mixing").outputs["Vector"])
-    tree.node("OutputMaterial", {0: _principled(tree, color, 0, own.outputs["Alpha"])})
+    # The same two terms as the raster engine's, which cost less than the principled shader.
+    gloss = tree.out("BsdfAnisotropic", {0: 1, "Roughness": own.outputs["Alpha"], "Anisotropy": 0}, distribution="GGX")
+    tree.node("OutputMaterial", {0: tree.mix(0.04, tree.out("BsdfDiffuse", {0: color}), gloss)})
     return made
 
 
