@@ -163,6 +163,16 @@ def test_it_needs_no_network_and_no_home_to_write_in(tiny, unbroken, jobs, tmp_p
     assert contents(jobs.out) == contents(unbroken)
 
 
+def test_a_users_models_are_cached_elsewhere_when_the_home_is_read_only(solids, jobs, tmp_path):
+    (home := tmp_path / "home").mkdir()
+    (spare := tmp_path / "spare").mkdir()
+    keys = {"classes": solids, "count": 2, "image": {"width": 64, "height": 64}}
+    (scenario := tmp_path / "own.yaml").write_text(json.dumps(keys))
+    before, unset = namespace('mount -t tmpfs -o ro none "$HOME"', "-rmn"), {"XDG_CACHE_HOME": "", "SYNTHGEN_CACHE": ""}
+    finish(jobs.generate(scenario, before=before, HOME=str(home), TMPDIR=str(spare), **unset))
+    assert synthgen.verify(jobs.out).images == 2 and len(list(spare.glob("synthgen-cache-*/*/models/*"))) == 2
+
+
 def test_each_worker_sees_one_card_of_those_given(tiny, monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "2,GPU-5e")
     known = set(psutil.Process().children())

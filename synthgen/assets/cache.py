@@ -17,13 +17,15 @@ from synthgen.assets.model import Facts, Level, Model
 from synthgen.assets.references import References
 from synthgen.blender.drawing import Material
 from synthgen.errors import InputError, SynthgenError
-from synthgen.files import write_whole
+from synthgen.files import cache_folder, write_whole
 
 VERSION = 2  # of how models are prepared and stored
 
 
 def folder() -> Path:
-    return Path(os.environ.get("SYNTHGEN_CACHE") or platformdirs.user_cache_dir("synthgen")).absolute()
+    if given := os.environ.get("SYNTHGEN_CACHE"):
+        return Path(given).absolute()
+    return cache_folder(platformdirs.user_cache_path("synthgen").absolute())
 
 
 def _entry(kind: str, name: str) -> Path:

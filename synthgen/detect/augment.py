@@ -13,6 +13,7 @@ from synthgen.detect.recipes import Jitter
 
 LEAST_SIDE = 2  # pixels
 SHOWN_SIZE = 0.14, 0.4  # of a close-up's middling object, as shares of the frame's side
+STRETCH = 1.2  # the most by which a close-up enlarges the pixels that it is given
 RAMP = np.arange(256, dtype=np.float32)
 
 
@@ -58,11 +59,12 @@ def _close_ups(side: int, tiles: Tiles, closer: float, random: np.random.Generat
     windows = [(0, 0, x, y), (x, 0, side, y), (0, y, x, side), (x, y, side, side)]
     for (pixels, truth), window in zip(tiles, np.array(windows if len(tiles) > 1 else [(0, 0, side, side)])):
         frame = np.array(pixels.shape[1::-1]) * side / max(pixels.shape)
+        most = np.clip(STRETCH * max(pixels.shape) / side, 1, closer)
         boxes = truth.boxes if len(truth.boxes) else np.array([[0.4, 0.4, 0.6, 0.6]])
         middling = np.median(np.sqrt(((boxes[:, 2:] - boxes[:, :2]) * frame).prod(1)))
         wanted = side * np.exp(random.uniform(*np.log(SHOWN_SIZE)))
         room, box = window[2:] - window[:2], boxes[random.integers(len(boxes))]
-        zoom = np.clip(wanted / max(middling, 1), room.max() / side, closer)
+        zoom = np.clip(wanted / max(middling, 1), room.max() / side, most)
         size = (frame * zoom).round().clip(1)
         corner = window[:2] + room * random.uniform(0.2, 0.8, 2) - (box[:2] + box[2:]) / 2 * size
         yield corner.clip(*np.sort([window[:2], window[2:] - size], 0)).round(), size, window

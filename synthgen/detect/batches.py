@@ -2,18 +2,16 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from synthgen.detect.augment import compose
+from synthgen.detect.augment import STRETCH, compose
 from synthgen.detect.metrics import Truth
 from synthgen.detect.pictures import Shelf
 from synthgen.detect.recipes import Jitter
 from synthgen.detect.sources import Source
-
-DETAIL = 0.85  # of the sharpness that the closest close-up could show; all of it would take far more memory
 
 
 class Batch(NamedTuple):
@@ -96,10 +94,10 @@ class Feed:
         if mosaic and random.random() < self.jitter.mosaic:
             # The tiles come from one source, so that the same classes are labelled all over.
             images = random.permutation([row[1], *random.integers(len(source), size=3)]).tolist()
-        jitter = self.jitter if source.dataset.synthetic else replace(self.jitter, closer=0)
-        side = round(self.side * (jitter.closer * DETAIL or 1))
-        tiles = [(self.shelf.get(source.images[each], side), source.truths[each]) for each in images]
-        return compose(out, tiles, jitter, random)
+        closer = self.jitter.closer
+        side = round(self.side * closer / STRETCH) if closer else self.side
+        tiles = [(self.shelf.get(source.images[each], side, not closer), source.truths[each]) for each in images]
+        return compose(out, tiles, self.jitter, random)
 
     def _random(self, *key: int) -> np.random.Generator:
         return np.random.default_rng([self.seed, *key])

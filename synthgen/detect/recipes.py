@@ -20,7 +20,7 @@ class Jitter:
     mosaic: float = 1.0  # a probability
     camera: float = 0.0  # the probability of another camera's colour cast, tone curve, blur and noise
     ghost: float = 0.0  # the probability that the fine detail of another part of the image is laid over it
-    closer: float = 0.0  # renders are shown as close-ups, enlarged up to this many times, in place of zoom and shift
+    closer: float = 0.0  # with renders, close-ups of up to this many times take the place of zoom and shift
     least_shown: float = 0.1  # of a box that an edge cuts, for it to keep its label
 
 

@@ -21,7 +21,7 @@ from synthgen.detect.plan import Plan
 from synthgen.detect.schedule import Position
 from synthgen.detect.sources import Source
 from synthgen.errors import InputError, OutputError
-from synthgen.files import is_stray, write_whole
+from synthgen.files import is_stray, sweep, write_whole
 
 FORMAT = 1
 RECORD = "run.json"
@@ -75,8 +75,7 @@ class RunFolder:
                 self._adopt()
             else:
                 self._write_record()
-            for leftover in self.path.glob(".*.tmp"):
-                leftover.unlink()
+            sweep(self.path)
             yield
 
     def _adopt(self) -> None:
