@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import time
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -87,7 +88,8 @@ def test_a_mixture_of_runs_is_refused(tiny, unbroken, tmp_path):
     mixed = shutil.copytree(unbroken, tmp_path / "mixed")
     shutil.copytree(other, mixed, dirs_exist_ok=True, ignore=shutil.ignore_patterns("manifest.json"))
     assert [Path(line.split(":")[0]).stem for line in synthgen.verify(mixed).problems] == ["000005", "000006"]
-    for refuse in (lambda: refuse_mixture(synthgen.Dataset(mixed)), lambda: synthgen.generate(tiny, mixed)):
+    training = partial(synthgen.train, mixed, tmp_path / "run", weights="none", epochs=1)
+    for refuse in (training, partial(synthgen.generate, tiny, mixed)):
         with pytest.raises(InputError, match=r"000005\.json: comes from another"):
             refuse()
 

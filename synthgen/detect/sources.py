@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from synthgen.dataset.reading import Dataset, Item
+from synthgen.dataset.verify import refuse_mixture
 from synthgen.detect.metrics import Truth, corners
 from synthgen.errors import InputError
 
@@ -85,6 +86,8 @@ def united(*lists: Sequence[str]) -> list[str]:
 
 
 def for_training(datasets: Sequence[Dataset], names: list[str]) -> list[Source]:
+    for dataset in datasets:
+        refuse_mixture(dataset)
     sources = [read(dataset, "train", names) for dataset in datasets]
     total = sum(source.counts() for source in sources)
     if not np.any(total):
