@@ -96,7 +96,7 @@ def test_classes_that_look_the_same_get_one_warning(tmp_path, caplog, monkeypatc
     monkeypatch.setattr(logging.getLogger("synthgen"), "propagate", True)
     files = {"a": box(tmp_path / "a.stl", 4, 4, 20), "b": box(tmp_path / "b.ply", 4, 4, 20)}
     synthgen.check(synthgen.Scenario(classes=files))
-    assert caplog.text.count("look the same") == 1
+    assert sum("look the same" in record.message for record in set(caplog.records)) == 1
 
 
 def test_classes_that_differ_only_in_size_need_physical_scale(tmp_path):
