@@ -35,7 +35,7 @@ class _Folded(Conv):
     """Its batch normalisation has fixed statistics, so it goes into the weights and costs no pass over the images."""
 
     def forward(self, x: Tensor) -> Tensor:
-        norm = self.bn
+        norm: Any = self.bn
         scale = norm.weight * (norm.running_var + norm.eps).rsqrt()
         kernel, bias = self.conv.weight * scale[:, None, None, None], norm.bias - norm.running_mean * scale
         return self.act(self.conv._conv_forward(x, kernel, bias))

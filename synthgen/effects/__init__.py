@@ -19,7 +19,7 @@ LUMA = np.array([0.299, 0.587, 0.114])
 
 
 def exposure(image: np.ndarray, _: Generator, stops: float, auto: float) -> np.ndarray:
-    stops += auto * np.log2(MID_GREY / max(to_linear(image[::8, ::8].mean() / 255), MID_GREY / 16))
+    stops += auto * np.log2(MID_GREY / np.maximum(to_linear(image[::8, ::8].mean() / 255), MID_GREY / 16))
     return cv2.LUT(image, to_bytes(to_srgb(to_linear(RAMP) * 2**stops)))
 
 
