@@ -10,9 +10,10 @@ import numpy as np
 
 from synthgen.detect.metrics import Found, overlaps
 
-SMALL = 48  # pixels, below which a view's say fades
-LARGE = 0.6  # and this share of the training size, above which it does
+SMALL = 56  # pixels, below which a view's say fades
+LARGE = 0.45  # and this share of the training size, above which it does
 AGREEING = 0.55  # the overlap of candidates that stand for one object
+SURENESS = 6  # a candidate counts towards the fused box by its confidence to this power
 WITHIN = 0.85  # the share of a box that lies in a surer one of its class, for it to count as a part
 
 
@@ -26,7 +27,7 @@ def fuse(
     boxes, votes, scores, voices = np.zeros_like(leaders.boxes), *np.zeros((3, len(leaders.scores)))
     for view, frame, say in zip(views, frames, says):
         agreeing = (overlaps(leaders.boxes, view.boxes) > AGREEING) & (leaders.class_ids[:, None] == view.class_ids)
-        weights, voice = agreeing * (view.scores**2 * say), _say(leaders.boxes, frame, trained)
+        weights, voice = agreeing * (view.scores**SURENESS * say), _say(leaders.boxes, frame, trained)
         boxes, votes = boxes + weights @ view.boxes, votes + weights.sum(1)
         scores, voices = scores + voice * (agreeing * view.scores).max(1, initial=0), voices + voice
     fused = Found(boxes / votes[:, None], leaders.class_ids, (scores / voices).astype(np.float32))
