@@ -20,7 +20,8 @@ SMALL_OBJECT = 24  # pixels; nine objects in ten should be larger
 RENDER_SIDE = 256  # for renders whose scale means nothing
 TINY = 128  # pixels; see `Recipe.tiny_jitter`
 LARGER_VIEWS = (1.375, 2.125, 3.125)
-LARGEST_VIEW = 800
+LARGEST_VIEW = 1024
+MIDDLE_CLOSE_UP = 1.5  # close-ups enlarge small objects by at least about this much
 IMAGES_SHOWN = 120_000  # in a run of the default length
 
 
@@ -118,7 +119,8 @@ def training_side(recipe: Recipe, sources: Sequence[Source], sizes: np.ndarray, 
     if not scale_free(recipe, sources):
         return side_for(sizes, longest)
     photos = [source for source in sources if not source.dataset.synthetic]
-    return side_for(*box_sizes(photos)) if photos else min(RENDER_SIDE, side_for(sizes, longest))
+    needed = math.ceil(side_for(*box_sizes(photos)) / MIDDLE_CLOSE_UP / 32) * 32 if photos else 0
+    return max(needed, min(RENDER_SIDE, side_for(sizes, longest)))
 
 
 def prediction_sizes(recipe: Recipe, sources: Sequence[Source], side: int) -> list[int]:
