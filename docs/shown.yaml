@@ -115,7 +115,7 @@ sections:
       elevation: [15, 90]
       roll: [0, 30]
       distance: [1.2, 2.5]
-  "effects: exposure": {at: effects.0., set: ["effects=[exposure]"], for: {auto: [lighting.intensity=0.1]}, keys: {stops: [-1.5, 1], auto: [0, 1]}}
+  "effects: exposure": {at: effects.0., set: ["effects=[exposure]"], for: {auto: [lighting.intensity=0.1, lighting.ambient=0.08]}, keys: {stops: [-1.5, 1], auto: [0, 1]}}
   "effects: white_balance": {at: effects.0., set: ["effects=[white_balance]"], keys: {warmth: [-1, 1], tint: [-0.4, 0.4]}}
   "effects: vignette": {at: effects.0., set: ["effects=[vignette]"], keys: {strength: [0, 0.7]}}
   "effects: defocus": {at: effects.0., set: ["effects=[defocus]"], keys: {radius: [0, 3]}}
