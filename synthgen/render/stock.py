@@ -9,7 +9,7 @@ from synthgen.assets import images, library
 from synthgen.blender.drawing import TILES, Drawing, Mesh, Texture
 from synthgen.scene import Shapes
 
-MOST_BYTES = 160 * 2**20
+MOST_BYTES = 80 * 2**20
 OVERHEAD = 2**16  # counted for each asset, which bounds their number
 
 
