@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from synthgen.dataset.photos import content_hash
 from synthgen.dataset.reading import Dataset, Item
 from synthgen.dataset.verify import refuse_mixture
 from synthgen.detect.metrics import Truth, corners
@@ -51,10 +52,7 @@ class Source:
 
 def fingerprint(path: Path) -> int:
     """It follows a file through copying and renaming."""
-    try:
-        return int.from_bytes(hashlib.sha256(path.read_bytes()).digest()[:8], signed=True)
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read: {error.strerror}") from error
+    return int.from_bytes(content_hash(path)[:8], signed=True)
 
 
 def read(dataset: Dataset, split: str, names: list[str]) -> Source:
