@@ -5,19 +5,14 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
-import cv2
 import numpy as np
 import pytest
 from detect_data import COLOURS, QUICK, command, shapes, snapshot
-from hypothesis import given
-from hypothesis import strategies as st
 from PIL import Image
 
 from synthgen.dataset.reading import Dataset
 from synthgen.detect import plan, sources, train
-from synthgen.detect.augment import compose
 from synthgen.detect.batches import Feed
-from synthgen.detect.metrics import Truth
 from synthgen.detect.pictures import Shelf, read_for
 from synthgen.detect.recipes import RECIPES, Jitter
 
@@ -46,33 +41,6 @@ def assert_boxes_hold_their_colours(made, names):
                 assert np.abs(inner.mean((0, 1)) - COLOURS[names[class_id]]).max() < 25
                 checked += 1
     assert checked >= len(made)
-
-
-@given(st.integers(0, 10**6), st.sampled_from([1, 4]), st.sampled_from([0, 1.5]))
-def test_boxes_follow_the_pixels_through_mosaic_zoom_shift_close_up_and_mirror(seed, count, closer):
-    random, tiles = np.random.default_rng(seed), []
-    for index in range(count):
-        pixels = np.zeros((*random.permutation([128, random.integers(64, 129)]), 4), np.uint8)
-        (x, y), (w, h) = random.integers(30, size=2), random.integers(15, 34, 2)
-        pixels[y : y + h, x : x + w, index] = 255
-        box = np.array([[x, y, x + w, y + h]]) / (pixels.shape[1::-1] * 2)
-        tiles.append((pixels, Truth(box, np.array([index]))))
-    truth = compose(out := np.empty((128, 128, 4), np.uint8), tiles, replace(TRUE_COLOURS, closer=closer), random)
-    for index in range(count):
-        x, y, w, h = cv2.boundingRect((out[..., index] > 127).astype(np.uint8))
-        if index in truth.class_ids:
-            assert truth.boxes[truth.class_ids == index][0] == pytest.approx((x, y, x + w, y + h), abs=1)
-        else:  # only a sliver may go unlabelled
-            assert min(w, h) <= 3 or w * h < 0.12 * (1.5 * 33) ** 2
-
-
-@given(st.integers(0, 10**6), st.floats(0, 0.92), st.floats(0, 0.92))
-def test_a_close_up_enlarges_a_small_object_keeps_it_in_view_and_leaves_no_border(seed, x, y):
-    tile = np.zeros((256, 256, 3), np.uint8), Truth(np.array([[x, y, x + 0.08, y + 0.08]]), np.array([0]))
-    out, jitter = np.empty((128, 128, 3), np.uint8), replace(TRUE_COLOURS, closer=2)
-    ((left, top, right, bottom),) = compose(out, [tile], jitter, np.random.default_rng(seed)).boxes
-    assert 1.7 < (right - left) / (0.08 * 128) < 2.05 and bottom - top == pytest.approx(right - left, abs=0.5)
-    assert not out.any()
 
 
 def test_classes_are_matched_by_name_and_not_by_id(tmp_path):

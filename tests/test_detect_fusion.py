@@ -1,10 +1,11 @@
+import cv2
 import numpy as np
 import pytest
 import torch
-from detect_data import shapes
+from detect_data import QUICK, shapes
 
 from synthgen import Dataset
-from synthgen.detect import Detector, plan, sources
+from synthgen.detect import Detector, plan, sources, train
 from synthgen.detect.fusion import fuse
 from synthgen.detect.metrics import Found
 from synthgen.detect.network import Network
@@ -45,6 +46,27 @@ def test_a_box_inside_a_surer_one_of_its_class_is_doubted(detector):
 
 def test_a_small_image_is_not_enlarged_for_a_second_look(detector):
     assert [len(detector._views(np.zeros((side, side, 3), np.uint8))) for side in (32, 64, 128)] == [1, 1, 2]
+
+
+def test_a_mirrored_view_gives_its_boxes_back_unmirrored():
+    class BrightPatch(Detector):
+        def run(self, frames):
+            x, y, w, h = np.array([cv2.boundingRect((frame[..., 0] > 200).astype(np.uint8)) for frame in frames]).T
+            return np.stack((x + w / 2, y + h / 2, w, h), 1)[:, None], np.full((len(frames), 1, 1), 0.9)
+
+    pixels = np.zeros((256, 142, 3), np.uint8)  # its padding is uneven
+    pixels[40:120, 10:60] = 255
+    detector = BrightPatch(Network("yolov5n", ["a"]), [128, 256], 0.6, torch.device("cpu"), mirror=True)
+    seen = detector.find(pixels)
+    assert len(detector._views(pixels)) == 4 and seen.scores == pytest.approx([0.9])
+    assert seen.boxes[0] * (142, 256, 142, 256) == pytest.approx([10, 40, 60, 120], abs=0.1)
+
+
+@pytest.mark.parametrize("allowed", [True, False])
+def test_a_model_looks_in_the_mirror_only_if_its_data_allows(allowed, tmp_path):
+    keys = {"synthetic": True, "augment": {"mirror": allowed, "zoom": True, "hue": True}}
+    train(shapes(tmp_path / "data", keys=keys), run := tmp_path / "run", **QUICK)
+    assert Detector.load(run).mirror is allowed and not Detector.load(run, imgsz=64).mirror
 
 
 def test_only_renders_of_no_fixed_scale_are_looked_for_at_several_sizes(waste_set, tmp_path):

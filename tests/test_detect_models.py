@@ -13,6 +13,7 @@ from detect_data import QUICK, command, shapes
 
 from synthgen import InputError
 from synthgen.detect import anchors, checkpoints, devices, predict, pretrained, train, upstream
+from synthgen.detect.aligned_loss import AlignedLoss
 from synthgen.detect.batches import Batch
 from synthgen.detect.free_loss import FreeLoss
 from synthgen.detect.losses import AnchorLoss, complete_iou
@@ -94,11 +95,12 @@ def test_complete_iou_is_ultralytics():
     torch.testing.assert_close(complete_iou(first, second), bbox_iou(first, second, xywh=False, CIoU=True)[:, 0])
 
 
-def test_the_classic_loss_leads_to_the_labelled_boxes():
+@pytest.mark.parametrize("kind", [AnchorLoss, AlignedLoss])
+def test_each_loss_of_the_classic_head_leads_to_the_labelled_boxes(kind):
     """Logits that are free to move must come to decode as the labels."""
     batch, head = random_batch(2, boxes=5), anchors.AnchorHead(3, [8, 8, 8])
     levels = [torch.zeros(3, 96 // stride, 96 // stride, 3, 8, requires_grad=True) for stride in anchors.STRIDES]
-    loss, optimizer = AnchorLoss(head, 0.5, 1), torch.optim.Adam(levels, 0.3, (0.8, 0.9))
+    loss, optimizer = kind(head, 0.5, 1), torch.optim.Adam(levels, 0.3, (0.8, 0.9))
     for _ in range(120):
         optimizer.zero_grad()
         loss(levels, batch).sum().backward()
@@ -112,16 +114,25 @@ def test_the_classic_loss_leads_to_the_labelled_boxes():
         assert (fit.max(0, initial=0) > 0.9).all() and (fit.max(1, initial=0) > 0.7).all()
 
 
-@pytest.mark.parametrize("name", ["yolov5n", "yolov5nu"])
-def test_a_sure_find_of_an_unlabelled_class_costs_nothing(name):
+@pytest.mark.parametrize(("name", "kind"), [("yolov5n", AnchorLoss), ("yolov5n", AlignedLoss), ("yolov5nu", FreeLoss)])
+def test_a_sure_find_of_an_unlabelled_class_costs_nothing(name, kind):
     network, batch = Network(name, NAMES), random_batch(0, boxes=0)
-    loss = AnchorLoss(network.head, 0.5, 1) if network.classic else FreeLoss(network)
+    loss = kind(network.head, 0.5, 1) if network.classic else kind(network)
     levels = [torch.full_like(level, -20) for level in network(as_input(batch))]
     levels[0][0, 3, 3, ..., -1] = levels[0][0, 3, 3, ..., 4] = 8
     partly = batch._replace(known=np.tile([True, True, False], (3, 1)))
     otherwise = batch._replace(known=np.tile([True, False, True], (3, 1)))
     assert loss(levels, partly).sum() < 1e-3 * loss(levels, batch).sum()
     assert loss(levels, otherwise).sum() > 0.8 * loss(levels, batch).sum()
+
+
+def test_a_candidate_between_two_boxes_learns_the_class_of_the_one_that_it_fits():
+    boxes = corners(np.array([[44, 44, 10, 13], [44, 44, 25, 30]], np.float32))  # the first is an anchor's own size
+    batch = random_batch(0, images=1)._replace(images=np.zeros(2, int), boxes=boxes, class_ids=np.arange(2))
+    levels = [torch.zeros(1, 96 // stride, 96 // stride, 3, 8, requires_grad=True) for stride in anchors.STRIDES]
+    AlignedLoss(anchors.AnchorHead(3, [8, 8, 8]), 0.5, 1)(levels, batch).sum().backward()
+    first, second, absent = levels[0].grad[0, 5, 5, 0, 5:].tolist()
+    assert first < 0 < second == pytest.approx(absent)
 
 
 def test_anchors_move_only_for_boxes_that_they_cannot_reach():
@@ -160,7 +171,7 @@ def test_format_1_keeps_opening(tmp_path):
     content |= {"trained_on": torch.tensor([5]), "picked_on": torch.tensor([-7])}
     torch.save(content, tmp_path / "model.pt")
     saved = checkpoints.load(tmp_path)
-    assert (saved.sizes, saved.trained_on, saved.picked_on) == ([96], {5}, {-7})
+    assert (saved.sizes, saved.trained_on, saved.picked_on, saved.mirror) == ([96], {5}, {-7}, False)
     assert torch.equal(saved.network().model[0].conv.weight, weights["model.0.conv.weight"])
     torch.save(content | {"synthgen_format": 2}, tmp_path / "model.pt")
     with pytest.raises(InputError, match="newer synthgen"):

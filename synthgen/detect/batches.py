@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from synthgen.detect.augment import STRETCH, compose
+from synthgen.detect import stencils
+from synthgen.detect.augment import STRETCH, Tile, compose
 from synthgen.detect.metrics import Truth
 from synthgen.detect.pictures import Shelf
 from synthgen.detect.recipes import Jitter
@@ -94,10 +95,15 @@ class Feed:
         if mosaic and random.random() < self.jitter.mosaic:
             # The tiles come from one source, so that the same classes are labelled all over.
             images = random.permutation([row[1], *random.integers(len(source), size=3)]).tolist()
-        closer = self.jitter.closer
-        side = round(self.side * closer / STRETCH) if closer else self.side
-        tiles = [(self.shelf.get(source.images[each], side, not closer), source.truths[each]) for each in images]
-        return compose(out, tiles, self.jitter, random)
+        return compose(out, [self._tile(source, each) for each in images], self.jitter, random)
+
+    def _tile(self, source: Source, index: int) -> Tile:
+        image, truth, closer = source.images[index], source.truths[index], self.jitter.closer
+        pixels = self.shelf.get(image, round(self.side * closer / STRETCH) if closer else self.side, not closer)
+        if not self.jitter.trims:
+            return Tile(pixels, truth)
+        masks = self.shelf.keep(image, lambda: stencils.from_record(source.record(index), truth.boxes))
+        return Tile(pixels, truth, masks)
 
     def _random(self, *key: int) -> np.random.Generator:
         return np.random.default_rng([self.seed, *key])

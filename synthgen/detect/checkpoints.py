@@ -30,6 +30,7 @@ class Saved:
     picked_on: set[int] = field(default_factory=set)
     ours: bool = True
     pretrained: bool = True  # or its first layers know nothing but the data of our own runs
+    mirror: bool = False  # whether it also looks at each image's mirror image
 
     def network(self) -> Network:
         network = Network(self.model, self.names, self.weights)
@@ -48,7 +49,7 @@ def write(path: Path, content: dict[str, Any]) -> None:
 
 
 def save(path: Path, saved: Saved) -> None:
-    settings = {key: getattr(saved, key) for key in ("model", "names", "sizes", "iou", "pretrained")}
+    settings = {key: getattr(saved, key) for key in ("model", "names", "sizes", "iou", "pretrained", "mirror")}
     content = {
         "synthgen_format": FORMAT,
         "settings": json.dumps(settings),

@@ -32,13 +32,20 @@ class Detector:
     """A trained network, ready to find objects. Its boxes are left, top, right and bottom, from 0 to 1."""
 
     def __init__(
-        self, network: Network, sizes: list[int], iou: float, device: torch.device, dtype: torch.dtype = torch.float32
+        self,
+        network: Network,
+        sizes: list[int],
+        iou: float,
+        device: torch.device,
+        dtype: torch.dtype = torch.float32,
+        mirror: bool = False,
     ) -> None:
         self.network = network.fused()
         devices.place(self.network, device)
         for parameter in self.network.parameters():
             parameter.data = parameter.data.to(dtype)
         self.names, self.sizes, self.iou, self.device, self.dtype = network.names, sizes, iou, device, dtype
+        self.mirror = mirror
         self.turn = nullcontext() if device.type == "cpu" else threading.Lock()  # one batch at a time on a GPU
 
     @classmethod
@@ -52,8 +59,8 @@ class Detector:
         """Open a run's folder or a model's file."""
         plan.check(imgsz=(imgsz, 32, plan.MOST_SIDE), iou=(iou, 0, 1))
         saved = run if isinstance(run, checkpoints.Saved) else checkpoints.load(run)
-        sizes = saved.sizes if imgsz is None else [imgsz]
-        return cls(saved.network(), sizes, saved.iou if iou is None else iou, devices.choose(device))
+        sizes, mirror = (saved.sizes, saved.mirror) if imgsz is None else ([imgsz], False)
+        return cls(saved.network(), sizes, saved.iou if iou is None else iou, devices.choose(device), mirror=mirror)
 
     def find(self, pixels: np.ndarray, conf: float = SURE) -> Found:
         """The objects in one image of RGB bytes."""
@@ -75,14 +82,16 @@ class Detector:
             yield from chain.from_iterable(pool.map(find_batch, range(0, len(paths), count)))
 
     def _views(self, pixels: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
-        """The image framed at each size, with its left, top, width and height there."""
+        """The image framed at each size, with its left, top, width and height there. A mirrored width is negative."""
         views: list[tuple[np.ndarray, np.ndarray]] = []
         for side in self.sizes:
             if views and side > MOST_ENLARGED * max(pixels.shape):
                 break
             fitted = fit(pixels, side)
             framed, corner = letterbox(fitted, max(self.network.strides))
-            views.append((framed, np.array([*corner, *fitted.shape[1::-1]])))
+            views.append((framed, place := np.array([*corner, *fitted.shape[1::-1]])))
+            if self.mirror:
+                views.append((cv2.flip(framed, 1), place * (-1, 1, -1, 1) + (framed.shape[1], 0, 0, 0)))
         return views
 
     def _find(self, images: Sequence[list[tuple[np.ndarray, np.ndarray]]], conf: float) -> list[Found]:
@@ -96,7 +105,7 @@ class Detector:
                 candidates[key] = _above(boxes, scores, conf if len(images[key[0]]) == 1 else FAINT, place)
         results = []
         for index, views in enumerate(images):
-            each, sides = [candidates[index, view] for view in range(len(views))], [place[2:] for _, place in views]
+            each, sides = [candidates[index, view] for view in range(len(views))], [abs(at[2:]) for _, at in views]
             found = fuse(each, sides, self.sizes[0], self._suppress) if len(each) > 1 else self._suppress(each[0])
             results.append(found.where(found.scores >= conf))
         return results
@@ -126,5 +135,5 @@ def _above(boxes: np.ndarray, scores: np.ndarray, conf: float, place: np.ndarray
         most = max(MOST_CANDIDATES, np.count_nonzero(flat[chosen] >= SURE))
         chosen = np.sort(chosen[np.argpartition(-flat[chosen], most - 1)[:most]])
     rows, class_ids = np.divmod(chosen, scores.shape[1])
-    shares = ((corners(boxes[rows]).reshape(-1, 2, 2) - place[:2]) / place[2:]).clip(0, 1)
+    shares = np.sort((corners(boxes[rows]).reshape(-1, 2, 2) - place[:2]) / place[2:], 1).clip(0, 1)
     return Found(shares.reshape(-1, 4), class_ids, flat[chosen]).where((shares[:, 1] - shares[:, 0]).min(1) > 1e-5)

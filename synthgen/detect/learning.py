@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from synthgen.detect import devices
+from synthgen.detect.aligned_loss import AlignedLoss
 from synthgen.detect.batches import Batch
 from synthgen.detect.free_loss import FreeLoss
 from synthgen.detect.lanes import Lanes
@@ -139,7 +140,8 @@ def _loss(network: Network, plan: Plan) -> AnchorLoss | FreeLoss:
     if not network.classic:
         return FreeLoss(network)
     class_gain = plan.recipe.class_gain or 0.5 * len(network.names) / 80
-    return AnchorLoss(network.head, class_gain, plan.recipe.objectness_gain or (plan.imgsz / 640) ** 2)
+    kind = AlignedLoss if plan.recipe.aligned else AnchorLoss
+    return kind(network.head, class_gain, plan.recipe.objectness_gain or (plan.imgsz / 640) ** 2)
 
 
 def _optimizer(network: Network, plan: Plan, batches: int) -> torch.optim.Optimizer:

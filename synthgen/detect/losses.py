@@ -1,6 +1,7 @@
 """The classic YOLOv5 loss, which also learns from images where only some of the classes are labelled."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -13,7 +14,6 @@ from synthgen.detect.batches import Batch
 from synthgen.detect.metrics import centred
 
 LEVEL_WEIGHTS = (4.0, 1.0, 0.4)
-BOX_GAIN = 0.05
 
 
 def complete_iou(first: Tensor, second: Tensor) -> Tensor:
@@ -32,12 +32,25 @@ def _area(sizes: Tensor) -> Tensor:
     return sizes[:, 0] * sizes[:, 1]
 
 
+class Pairs(NamedTuple):
+    """Each box with each candidate that may learn it, in the order of the levels."""
+
+    logits: Tensor
+    iou: Tensor
+    counts: list[int]  # in each level
+    box: Tensor
+    class_id: Tensor
+    level: Tensor
+    place: Tensor  # the candidate's, within its level
+
+
 class AnchorLoss:
     parts = ("box", "objectness", "class")
+    box_gain = 0.05
 
     def __init__(self, head: AnchorHead, class_gain: float, objectness_gain: float) -> None:
         self.anchors = head.anchor_pixels()
-        self.gains = torch.tensor([BOX_GAIN, objectness_gain, class_gain], device=head.anchors.device)
+        self.gains = torch.tensor([self.box_gain, objectness_gain, class_gain], device=head.anchors.device)
 
     def assign(self, boxes: np.ndarray, side: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Rows of box, anchor and cell, in the order of the levels.
@@ -54,30 +67,38 @@ class AnchorLoss:
 
     def __call__(self, levels: list[Tensor], batch: Batch) -> Tensor:
         """The three parts, for an average image."""
+        pairs, rows = self.pair(levels, batch), [each.flatten(0, 3) for each in levels]
+        weight = pairs.iou.new_tensor([1 / max(count, 1) for count in pairs.counts])[pairs.level]
+        qualities = pairs.iou.detach().clamp(min=0).split(pairs.counts)
+        objectness = [
+            _objectness(row, place, quality, batch.known) * gain
+            for row, place, quality, gain in zip(rows, pairs.place.split(pairs.counts), qualities, LEVEL_WEIGHTS)
+        ]
+        return self.weigh(pairs, weight, objectness)
+
+    def pair(self, levels: list[Tensor], batch: Batch) -> Pairs:
         side, device = batch.pixels.shape[1], levels[0].device
         box, anchor, cell = self.assign(centred(batch.boxes), side)
         level = anchor // 3
         stride = np.take(STRIDES, level)
-        across, counts = side // stride, np.bincount(level, minlength=3)
+        across, counts = side // stride, np.bincount(level, minlength=3).tolist()
         flat = ((batch.images[box] * across + cell[:, 1]) * across + cell[:, 0]) * 3 + anchor % 3
-        places = torch.from_numpy(flat).to(device).split(counts.tolist())
-        rows = [each.flatten(0, 3) for each in levels]
-        chosen = torch.cat([each.index_select(0, place) for each, place in zip(rows, places)]).float()
+        indices = torch.from_numpy(np.stack((box, batch.class_ids[box], level, flat))).to(device).unbind()
+        places = indices[-1].split(counts)
+        chosen = torch.cat([each.flatten(0, 3).index_select(0, place) for each, place in zip(levels, places)]).float()
 
         in_cells = np.concatenate((batch.boxes[box], self.anchors[anchor]), 1) / stride[:, None]
-        table = np.concatenate((in_cells, cell, 1 / counts[level, None]), 1, dtype=np.float32)
-        wanted, anchors, corners, weight = torch.from_numpy(table).to(device).split((4, 2, 2, 1), 1)
+        table = np.concatenate((in_cells, cell), 1, dtype=np.float32)
+        wanted, anchors, corners = torch.from_numpy(table).to(device).split((4, 2, 2), 1)
         centre, size = offset_boxes(chosen[:, :4].sigmoid(), corners, anchors).chunk(2, 1)
         iou = complete_iou(torch.cat((centre - size / 2, centre + size / 2), 1), wanted)
+        return Pairs(chosen, iou, counts, *indices)
 
-        kinds = torch.from_numpy(batch.class_ids[box, None] == np.arange(batch.known.shape[1])).to(chosen)
-        class_loss = (cross_entropy(chosen[:, 5:], kinds, reduction="none") * weight).mean(1).sum()
-        qualities = iou.detach().clamp(min=0).split(counts.tolist())
-        objectness = [
-            _objectness(row, place, quality, batch.known) * gain
-            for row, place, quality, gain in zip(rows, places, qualities, LEVEL_WEIGHTS)
-        ]
-        return torch.stack((((1 - iou) * weight[:, 0]).sum(), torch.stack(objectness).sum(), class_loss)) * self.gains
+    def weigh(self, pairs: Pairs, weight: Tensor, objectness: list[Tensor]) -> Tensor:
+        classes = pairs.logits[:, 5:]
+        kinds = torch.zeros_like(classes).scatter_(1, pairs.class_id[:, None], 1)
+        class_loss = cross_entropy(classes, kinds, reduction="none").mean(1) @ weight
+        return torch.stack(((1 - pairs.iou) @ weight, torch.stack(objectness).sum(), class_loss)) * self.gains
 
 
 def _objectness(rows: Tensor, places: Tensor, quality: Tensor, known: np.ndarray) -> Tensor:

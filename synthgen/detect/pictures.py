@@ -1,6 +1,8 @@
 """Images at the size that a network takes them."""
 
+from collections.abc import Callable, Hashable
 from pathlib import Path
+from typing import Any, TypeVar
 
 import cv2
 import numpy as np
@@ -8,6 +10,7 @@ import psutil
 
 from synthgen.dataset.photos import read_header, read_pixels
 
+T = TypeVar("T", bound=np.ndarray | None)
 PAD = 114  # the grey around an image, as in the pretrained weights' own training
 
 
@@ -35,17 +38,24 @@ def letterbox(pixels: np.ndarray, stride: int) -> tuple[np.ndarray, tuple[int, i
 
 
 class Shelf:
-    """Decoded images, kept while they fit in a quarter of the free memory, up to 8 GB."""
+    """Decoded images and masks, kept while they fit in a quarter of the free memory, up to 8 GB."""
 
     def __init__(self) -> None:
         self.room = min(psutil.virtual_memory().available // 4, 8 * 2**30)
-        self.kept: dict[tuple[Path, int, bool], np.ndarray] = {}
+        self.kept: dict[Hashable, Any] = {}
 
     def get(self, path: Path, side: int, enlarge: bool = True) -> np.ndarray:
-        if (pixels := self.kept.get((path, side, enlarge))) is None:
+        def read() -> np.ndarray:
             pixels = read_for(path, side)
-            pixels = fit(pixels, side) if enlarge or max(pixels.shape[:2]) > side else pixels
-            if pixels.nbytes <= self.room:
-                self.room -= pixels.nbytes
-                self.kept[path, side, enlarge] = pixels
-        return pixels
+            return fit(pixels, side) if enlarge or max(pixels.shape[:2]) > side else pixels
+
+        return self.keep((path, side, enlarge), read)
+
+    def keep(self, key: Hashable, make: Callable[[], T]) -> T:
+        if key in self.kept:
+            return self.kept[key]
+        made = make()
+        if (size := 0 if made is None else made.nbytes) <= self.room:
+            self.room -= size
+            self.kept[key] = made
+        return made

@@ -20,8 +20,10 @@ class Jitter:
     mosaic: float = 1.0  # a probability
     camera: float = 0.0  # the probability of another camera's colour cast, tone curve, blur and noise
     ghost: float = 0.0  # the probability that the fine detail of another part of the image is laid over it
+    stains: float = 0.0  # the probability of see-through grey patches
     closer: float = 0.0  # with renders, close-ups of up to this many times take the place of zoom and shift
-    least_shown: float = 0.1  # of a box that an edge cuts, for it to keep its label
+    least_shown: float = 0.1  # of an object that an edge cuts, for it to keep its label
+    trims: bool = False  # the cut box shrinks to what is left of the object, where a record has its mask
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,7 @@ class Recipe:
     class_gain: float | None = None  # of the classic loss; None is 0.5 for every 80 classes
     scratch_class_gain: float | None = None  # replaces it when there are no pretrained weights
     objectness_gain: float | None = None  # None is 1 at 640 px, in proportion to the area
+    aligned: bool = False  # the classic head learns by `AlignedLoss`, if it starts from pretrained weights
     frozen_layers: int = 0  # the first ones keep their pretrained weights, and cost far less
     jitter: Jitter = Jitter()
     tiny_jitter: Jitter | None = None  # replaces it in images so small that a blur or a cut can erase an object
@@ -65,7 +68,8 @@ class Recipe:
     iou: float = 0.7  # of NMS
 
     def from_scratch(self) -> "Recipe":
-        return replace(self, rate=self.scratch_rate or self.rate, class_gain=self.scratch_class_gain or self.class_gain)
+        rate, class_gain = self.scratch_rate or self.rate, self.scratch_class_gain or self.class_gain
+        return replace(self, rate=rate, class_gain=class_gain, aligned=False)
 
 
 RECIPES = {
@@ -89,10 +93,22 @@ RECIPES = {
             warmup_epochs=0,
             warmup_batches=30,
             average_share=0.05,
-            class_gain=0.3,
+            class_gain=0.1,
             objectness_gain=1.0,
-            frozen_layers=5,
-            jitter=Jitter(zoom=0.35, mosaic=0.5, camera=0.5, ghost=0.5, closer=2.25, least_shown=0.3),
+            aligned=True,
+            frozen_layers=2,
+            jitter=Jitter(
+                saturation=0.5,
+                value=0.25,
+                zoom=0.35,
+                mosaic=0.5,
+                camera=0.7,
+                ghost=0.5,
+                stains=0.5,
+                closer=2.25,
+                least_shown=0.3,
+                trims=True,
+            ),
             tiny_jitter=Jitter(zoom=0.2, mosaic=0.0, least_shown=0.3),
             obeys_data=True,
             photo_share=0.2,

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from synthgen.dataset.layout import Record
 from synthgen.dataset.photos import content_hash
 from synthgen.dataset.reading import Dataset, Item
 from synthgen.dataset.verify import refuse_mixture
@@ -32,6 +33,9 @@ class Source:
 
     def __len__(self) -> int:
         return len(self.images)
+
+    def record(self, index: int) -> Record | None:
+        return self.dataset.record(Item(self.images[index], Path(), self.split))
 
     def counts(self) -> np.ndarray:
         class_ids = np.concatenate([truth.class_ids for truth in self.truths])
