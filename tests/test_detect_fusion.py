@@ -58,7 +58,8 @@ def test_a_mirrored_view_gives_its_boxes_back_unmirrored():
     pixels[40:120, 10:60] = 255
     detector = BrightPatch(Network("yolov5n", ["a"]), [128, 256], 0.6, torch.device("cpu"), mirror=True)
     seen = detector.find(pixels)
-    assert len(detector._views(pixels)) == 4 and seen.scores == pytest.approx([0.9])
+    first, second = (framed[..., 0].argmax(1).max() / len(framed[0]) for framed, _ in detector._views(pixels))
+    assert first < 0.5 < second and seen.scores == pytest.approx([0.9])
     assert seen.boxes[0] * (142, 256, 142, 256) == pytest.approx([10, 40, 60, 120], abs=0.1)
 
 
@@ -66,7 +67,7 @@ def test_a_mirrored_view_gives_its_boxes_back_unmirrored():
 def test_a_model_looks_in_the_mirror_only_if_its_data_allows(allowed, tmp_path):
     keys = {"synthetic": True, "augment": {"mirror": allowed, "zoom": True, "hue": True}}
     train(shapes(tmp_path / "data", keys=keys), run := tmp_path / "run", **QUICK)
-    assert Detector.load(run).mirror is allowed and not Detector.load(run, imgsz=64).mirror
+    assert Detector.load(run).mirror is allowed
 
 
 def test_only_renders_of_no_fixed_scale_are_looked_for_at_several_sizes(waste_set, tmp_path):

@@ -30,7 +30,7 @@ class Saved:
     picked_on: set[int] = field(default_factory=set)
     ours: bool = True
     pretrained: bool = True  # or its first layers know nothing but the data of our own runs
-    mirror: bool = False  # whether it also looks at each image's mirror image
+    mirror: bool = False  # whether every second size sees the image mirrored
 
     def network(self) -> Network:
         network = Network(self.model, self.names, self.weights)

@@ -59,8 +59,8 @@ class Detector:
         """Open a run's folder or a model's file."""
         plan.check(imgsz=(imgsz, 32, plan.MOST_SIDE), iou=(iou, 0, 1))
         saved = run if isinstance(run, checkpoints.Saved) else checkpoints.load(run)
-        sizes, mirror = (saved.sizes, saved.mirror) if imgsz is None else ([imgsz], False)
-        return cls(saved.network(), sizes, saved.iou if iou is None else iou, devices.choose(device), mirror=mirror)
+        sizes, iou = saved.sizes if imgsz is None else [imgsz], saved.iou if iou is None else iou
+        return cls(saved.network(), sizes, iou, devices.choose(device), mirror=saved.mirror)
 
     def find(self, pixels: np.ndarray, conf: float = SURE) -> Found:
         """The objects in one image of RGB bytes."""
@@ -89,9 +89,10 @@ class Detector:
                 break
             fitted = fit(pixels, side)
             framed, corner = letterbox(fitted, max(self.network.strides))
-            views.append((framed, place := np.array([*corner, *fitted.shape[1::-1]])))
-            if self.mirror:
-                views.append((cv2.flip(framed, 1), place * (-1, 1, -1, 1) + (framed.shape[1], 0, 0, 0)))
+            place = np.array([*corner, *fitted.shape[1::-1]])
+            if self.mirror and len(views) % 2:  # its mistakes are less like the others'
+                framed, place = cv2.flip(framed, 1), place * (-1, 1, -1, 1) + (framed.shape[1], 0, 0, 0)
+            views.append((framed, place))
         return views
 
     def _find(self, images: Sequence[list[tuple[np.ndarray, np.ndarray]]], conf: float) -> list[Found]:

@@ -135,7 +135,7 @@ def _to_save(settings: Plan, start: Saved | None, training: list[Source], valida
         trained_on,
         picked_on,
         pretrained=bool(start and start.pretrained),
-        mirror=len(settings.sizes) > 1 and settings.jitter.mirror > 0,
+        mirror=settings.jitter.mirror > 0,
     )
 
 
