@@ -4,6 +4,7 @@ import contextlib
 import os
 import shlex
 import shutil
+import signal
 import subprocess
 import sys
 import time
@@ -123,6 +124,7 @@ class Jobs:
 
 @pytest.fixture
 def jobs(tmp_path):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # jobs would inherit a background shell's ignoring it
     yield (made := Jobs(tmp_path))
     for process in made.processes():
         with contextlib.suppress(psutil.Error):
