@@ -1,6 +1,6 @@
 """Whole training runs of YOLOv5nu, ours against stock ultralytics, with start-up, loading and validation.
 
-    SYNTHGEN_TEST_DATA=... python benchmarks/training.py [64] [320] [640] [--work DIR] [--seed N]
+    SYNTHGEN_TEST_DATA=... python benchmarks/training.py [64] [320] [640] [--work DIR] [--seed N] [--device cuda]
 
 Both get the same weights, data, size, epochs and ultralytics' default settings, but it draws no plots. One scorer,
 `synthgen.detect.evaluate`, gives the mAP of both on the test split. Ours also runs in float32, as it would on a CPU
@@ -26,9 +26,11 @@ STOCK_MODEL = "stock/run/weights/best.pt"
 STOCK = """
 import sys
 from ultralytics import YOLO
-weights, data, out, size, epochs, seed = sys.argv[1:]
+from ultralytics.engine import trainer
+trainer.check_amp = lambda model: True  # on a GPU it would download a model for this check
+weights, data, out, size, epochs, seed, device = sys.argv[1:]
 YOLO(weights).train(
-    data=data, project=out, name="run", imgsz=int(size), epochs=int(epochs), seed=int(seed), device="cpu", plots=False
+    data=data, project=out, name="run", imgsz=int(size), epochs=int(epochs), seed=int(seed), device=device, plots=False
 )
 """
 IN_FLOAT32 = """
@@ -63,7 +65,7 @@ def write_digits(data: Path, folder: Path) -> None:
     (folder / "data.yaml").write_text(f"{splits}names: {list('0123456789')}\nsynthetic: true\n")
 
 
-def compare(size: int, seed: int, data: Path, work: Path) -> None:
+def compare(size: int, seed: int, device: str, data: Path, work: Path) -> None:
     name, epochs = RUNS[size]
     folder, runs = work / name, work / str(size)
     for path in (folder, runs):
@@ -78,17 +80,17 @@ def compare(size: int, seed: int, data: Path, work: Path) -> None:
     start = work / "320" / STOCK_MODEL if size == 640 else anchor_free(data / "weights/yolov5n.pt", work)
     if not start.exists():
         raise SystemExit("640 goes on from 320: run that first, with the same --work")
-    options = f"--recipe ultralytics --imgsz {size} --epochs {epochs} --seed {seed} --device cpu".split()
+    options = f"--recipe ultralytics --imgsz {size} --epochs {epochs} --seed {seed} --device {device}".split()
     ours = ["train", folder, "--weights", start, *options, "-o"]
     commands = {
-        "stock": ["-c", STOCK, start, folder / "data.yaml", runs / "stock", str(size), str(epochs), str(seed)],
+        "stock": ["-c", STOCK, start, folder / "data.yaml", runs / "stock", *map(str, (size, epochs, seed, device))],
         "ours": ["-m", "synthgen", *ours, runs / "ours"],
         "float32": ["-c", IN_FLOAT32, *ours, runs / "float32"],
     }
     seconds = {}
     for who, command in commands.items():
         seconds[who] = timed(command, work)
-        score = evaluate(runs / (STOCK_MODEL if who == "stock" else who), folder, "test", device="cpu")
+        score = evaluate(runs / (STOCK_MODEL if who == "stock" else who), folder, "test", device=device)
         low, high = score.map50_95_interval
         print(
             f"{size} px, {name}, {epochs} epochs, {who:7}: {seconds[who]:5.1f} s, "
@@ -103,15 +105,17 @@ def main() -> None:
     parser.add_argument("sizes", nargs="*", type=int, default=list(RUNS))
     parser.add_argument("--work", type=Path, help="keep the runs here")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--device", default="cpu")
     arguments = parser.parse_args()
     if not (data := os.environ.get("SYNTHGEN_TEST_DATA")):
         print("Skipped: SYNTHGEN_TEST_DATA is not set")
         return
-    print(f"{os.cpu_count()} cores, {'with' if devices.has_bfloat16(devices.choose('cpu')) else 'no'} bfloat16")
+    device = devices.choose(arguments.device)
+    print(f"{os.cpu_count()} cores, on {device}, {'with' if devices.has_bfloat16(device) else 'no'} bfloat16")
     with tempfile.TemporaryDirectory() as scratch:
         work = Path(tempfile.mkdtemp(dir=scratch) if arguments.work is None else arguments.work).absolute()
         for size in arguments.sizes:
-            compare(size, arguments.seed, Path(data).absolute(), work)
+            compare(size, arguments.seed, arguments.device, Path(data).absolute(), work)
 
 
 if __name__ == "__main__":
