@@ -25,6 +25,7 @@ from PIL import Image
 from synthgen import Scenario, generate, stream
 from synthgen.assets import library
 from synthgen.assets.builtin.shapes import shape
+from synthgen.blender import wheel
 from synthgen.render.soup import SIDES
 from synthgen.run.gather import gather
 from synthgen.run.pool import cores
@@ -58,7 +59,12 @@ def scenes(path: str, count: int) -> dict:
                 "light": scene.lighting.lights[0].direction.tolist(),
                 "hues": (scene.clutter.hues / 360).tolist(),
                 "matrices": [
-                    *map(matrix, scene.clutter.rotations * scene.clutter.scales[:, None], scene.clutter.positions),
+                    *map(
+                        matrix,
+                        scene.clutter.rotations * scene.clutter.scales[:, None],
+                        scene.clutter.positions,
+                        strict=False,
+                    ),
                     *(
                         matrix(one.rotation * one.radius / fact.radius, one.place(-np.array(fact.centre) / fact.radius))
                         for one, fact in zip(scene.objects, facts)
@@ -96,7 +102,7 @@ def raster(options: argparse.Namespace, folder: Path) -> None:
     print(f"synthgen: {ours:.1f} images/s on {cores()} cores; first image at {first:.1f} s; {worker:.0f} MB a worker")
     if options.blenderproc:
         (job := folder / "scenes.json").write_text(json.dumps(scenes(options.scenario, options.peer_count)))
-        for name, python in (("blenderproc", options.blenderproc), ("workbench", sys.executable)):
+        for name, python in (("blenderproc", options.blenderproc), ("workbench", str(wheel.python()))):
             rate = max(peer(python, name, job, folder / f"{name}{processes}", processes) for processes in {1, cores()})
             print(f"{name}: {rate:.2f} images/s; ours is {ours / rate:.1f} times that", flush=True)
 

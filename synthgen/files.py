@@ -151,7 +151,10 @@ def _abandoned(lock: Path) -> Iterator[None]:
 
 
 def cache_folder(usual: Path) -> Path:
-    """`usual`, or where that cannot be written, as in a farm's read-only home, a private temporary folder."""
+    """The user's choice, or `usual`, or where that cannot be written, as in a farm's home, a private temporary one."""
+    if given := os.environ.get("SYNTHGEN_CACHE"):
+        return Path(given).absolute()
+    usual = usual.absolute()
     if sys.platform == "win32" or os.access(next(filter(os.path.exists, [usual, *usual.parents])), os.W_OK):
         return usual
     spare = Path(tempfile.gettempdir(), f"synthgen-cache-{os.getuid()}")

@@ -16,6 +16,7 @@ import trimesh
 from drawn_sets import contents
 
 import synthgen
+from synthgen.blender import wheel
 
 ROOT = Path(synthgen.__file__).parents[1]
 SYNTHGEN = [sys.executable, "-m", "synthgen"]
@@ -87,7 +88,7 @@ def unlucky_blender(folder, scenario, harm, frames, once):
     loaded = synthgen.Scenario.load(scenario).resolved()
     assets = gather(loaded, None)
     seeds = [Sampler(loaded, assets).plan(frame).scene().seed for frame in frames]
-    words = {"python": sys.executable, "seeds": seeds, "once": once, "mark": str(folder / "harmed")}
+    words = {"python": wheel.python(), "seeds": seeds, "once": once, "mark": str(folder / "harmed")}
     (path := folder / "blender").write_text(UNLUCKY.format(harm=HARMS[harm], **words))
     path.chmod(0o755)
     return path

@@ -6,13 +6,13 @@ A panel is an upright square, 2 units wide. With a texture it is red on its left
 import base64
 import json
 import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
 import synthgen
+from synthgen.blender import wheel
 
 CORNERS = np.array([[-1, -1, 0], [1, -1, 0], [1, 1, 0], [-1, 1, 0]], "f4")
 RED, BLUE, CLEAR = (255, 0, 0, 255), (0, 0, 255, 255), (0, 0, 255, 0)
@@ -190,5 +190,5 @@ def plain(classes, **keys):
 
 
 def made_by_blender(folder):
-    subprocess.run([sys.executable, Path(__file__).with_name("blender_files.py"), folder], check=True, timeout=300)
+    subprocess.run([wheel.python(), Path(__file__).with_name("blender_files.py"), folder], check=True, timeout=300)
     return folder

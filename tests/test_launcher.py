@@ -6,17 +6,20 @@ import os
 import shutil
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import pytest
+import uv
 from drawn_sets import contents, put
 from farm_jobs import ROOT, SYNTHGEN, command_on_path, finish, jobs, linux, namespace, tiny, unbroken  # noqa: F401
 
 import synthgen
-from synthgen.blender import client
+from synthgen.blender import client, wheel
 
 pytestmark = linux
 needs_blender = pytest.mark.skipif(not shutil.which("blender"), reason="there is no `blender` on the PATH")
+UV = uv.find_uv_bin()
 NO_EGL = {"__EGL_VENDOR_LIBRARY_FILENAMES": "/nonexistent"}
 SMALL = ["--count", 4, "--set", "image={width: 96, height: 96}", "--workers", 1]
 UNGUARDED = """
@@ -59,9 +62,10 @@ def test_jobs_from_a_fresh_clone_install_once(jobs, tmp_path, way):
     """It needs a package index."""
     script, cache = fresh_clone(tmp_path) / "run.py", tmp_path / "a cache"
     launch = ["blender", "-b", "-P", script, "--"] if way == "blender" else [sys.executable, script]
-    env = {"PATH": os.defpath, "PYTHONPATH": "", "SYNTHGEN_CACHE": str(cache)}
+    pythons = [str(Path(each).resolve().parent) for each in (sys.executable, wheel.python())]
+    env = {"PATH": os.pathsep.join([os.defpath, *pythons]), "PYTHONPATH": "", "SYNTHGEN_CACHE": str(cache)}
     shards = [jobs.start(*launch, "waste", *SMALL, "-o", jobs.out, f"--shard={i}/2", **env) for i in range(2)]
-    assert sum("Installing" in finish(job)[1] for job in shards) == 1
+    assert sum("Installing synthgen" in finish(job)[1] for job in shards) == 1
     assert (verdict := synthgen.verify(jobs.out)) and verdict.images == 4
     assert len(list((cache / "environments").iterdir())) == 1
     offline = namespace("", "-rn")
@@ -70,23 +74,37 @@ def test_jobs_from_a_fresh_clone_install_once(jobs, tmp_path, way):
     shutil.rmtree(cache)
 
 
+@pytest.mark.parametrize("writable", [True, False])
+def test_the_wheel_is_installed_once_with_the_environment_or_else_in_the_cache(tmp_path, monkeypatch, writable):
+    """A package of that name stands for the real one, which every other test runs."""
+    with zipfile.ZipFile(tmp_path / f"bpy-{wheel.VERSION}.0-py3-none-any.whl", "w") as package:
+        about = f"bpy-{wheel.VERSION}.0.dist-info"
+        package.writestr(f"{about}/METADATA", f"Metadata-Version: 2.1\nName: bpy\nVersion: {wheel.VERSION}.0\n")
+        package.writestr(f"{about}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
+        package.writestr(f"{about}/RECORD", "")
+        package.writestr("bpy.py", "import sys; print(*sys.version_info[:2], sep='.')")
+    monkeypatch.setenv("PATH", f"{wheel.python().resolve().parent}:{os.defpath}")  # so that none is downloaded
+    monkeypatch.setenv("PIP_NO_INDEX", "1")
+    monkeypatch.setenv("SYNTHGEN_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr(sys, "prefix", str(tmp_path if writable else tmp_path / "absent"))
+    monkeypatch.setattr(wheel.uv, "find_uv_bin", lambda: UV)
+
+    monkeypatch.setenv("PIP_FIND_LINKS", str(tmp_path / "nothing"))
+    with pytest.raises(synthgen.BlenderError, match=r"(?s)could not be installed.*bpy.*--blender"):
+        client.find()
+    assert not list(tmp_path.rglob("pyvenv.cfg"))
+
+    monkeypatch.setenv("PIP_FIND_LINKS", str(tmp_path))
+    assert (python := wheel.python()).is_relative_to(tmp_path / ("share" if writable else "cache"))
+    assert subprocess.check_output([python, "-c", "import bpy"], text=True).strip() == wheel.PYTHON
+    monkeypatch.setenv("PIP_FIND_LINKS", str(tmp_path / "nothing"))
+    assert wheel.python() == python
+
+
 @needs_blender
-@pytest.mark.slow
-@pytest.mark.skipif(not shutil.which("python3.12"), reason="there is no python3.12 on the PATH")
-def test_python_312_uses_a_blender_on_the_path_or_says_what_to_do(jobs, tmp_path):
-    """It needs a package index."""
-    if subprocess.run(["python3.12", "-m", "venv", tmp_path / "env"], capture_output=True).returncode:
-        pytest.skip("python3.12 cannot make an environment")
-    programs = tmp_path / "env/bin"
-    finish(jobs.start(programs / "pip", "install", fresh_clone(tmp_path), PYTHONPATH=""))
-    command, bare = [programs / "synthgen", "generate", "waste", *SMALL, "-o", jobs.out], {"PYTHONPATH": ""}
-    assert "Python 3.12 here has no `bpy`" in finish(jobs.start(*command, PATH=str(programs), **bare), 3)[1]
-    assert (
-        "apt install blender" in finish(jobs.start(programs / "synthgen", "doctor", PATH=str(programs), **bare), 3)[0]
-    )
-    finish(jobs.start(*command, PATH=f"{programs}:{Path(shutil.which('blender')).parent}", **bare))
-    assert (verdict := synthgen.verify(jobs.out)) and verdict.images == 4
-    shutil.rmtree(tmp_path / "env")
+def test_a_machine_with_no_wheel_uses_the_blender_on_its_path(monkeypatch):
+    monkeypatch.setattr(wheel, "PLATFORMS", set())
+    assert client.find() == shutil.which("blender")
 
 
 def test_doctor_says_what_it_found_and_what_is_missing(jobs, monkeypatch):
@@ -94,7 +112,7 @@ def test_doctor_says_what_it_found_and_what_is_missing(jobs, monkeypatch):
     assert found.can_render and "bpy module" in found.findings["Blender"] and "none" not in found.findings["OpenGL"]
     assert "apt install libegl1" in finish(jobs.start(*SYNTHGEN, "doctor", **NO_EGL))[0]
     jobs.assert_tidy()
-    monkeypatch.setattr(client.importlib.util, "find_spec", lambda _: None)
+    monkeypatch.setattr(wheel, "PLATFORMS", set())
     monkeypatch.setenv("PATH", "")
     assert not (found := synthgen.doctor()).can_render and "SYNTHGEN_BLENDER" in str(found)
 

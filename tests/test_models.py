@@ -3,12 +3,12 @@
 import gzip
 import os
 import shutil
+from compression import zstd
 
 import model_files as make
 import numpy as np
 import pytest
 import trimesh
-import zstandard
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -162,7 +162,7 @@ def test_a_download_that_was_cut_short_is_refused(tmp_path, suffix):
         prepared(make.write(tmp_path / f"ball{suffix}", data[: len(data) * 3 // 4]))
 
 
-@pytest.mark.parametrize("pack", [bytes, gzip.compress, zstandard.compress])
+@pytest.mark.parametrize("pack", [bytes, gzip.compress, zstd.compress])
 def test_a_blend_from_a_later_blender_names_the_version_needed(tmp_path, pack):
     with pytest.raises(synthgen.InputError, match=r"needs Blender 19\.0 or later"):
         prepared(make.write(tmp_path / "future.blend", pack(b"BLENDER17-01v1902" + bytes(100))))

@@ -89,7 +89,8 @@ def test_a_forked_loader_leaves_the_parents_stream_alone(tiny):
     samples = synthgen.stream(tiny, workers=1)
     next(samples)
     before = blenders()
-    assert list(DataLoader([1, 2], None, num_workers=1, worker_init_fn=lambda _: samples.close())) == [1, 2]
+    forked = {"multiprocessing_context": "fork", "worker_init_fn": lambda _: samples.close()}
+    assert list(DataLoader([1, 2], None, num_workers=1, **forked)) == [1, 2]
     assert blenders() == before and len(list(samples)) == 39
 
 

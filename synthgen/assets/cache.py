@@ -23,9 +23,7 @@ VERSION = 2  # of how models are prepared and stored
 
 
 def folder() -> Path:
-    if given := os.environ.get("SYNTHGEN_CACHE"):
-        return Path(given).absolute()
-    return cache_folder(platformdirs.user_cache_path("synthgen").absolute())
+    return cache_folder(platformdirs.user_cache_path("synthgen"))
 
 
 def _entry(kind: str, name: str) -> Path:
@@ -64,7 +62,7 @@ def lookup(path: Path) -> Model | None:
         return load(_key(path, json.loads(_entry("references", digest(path)).read_bytes())))
     except InputError:
         raise
-    except (OSError, ValueError, KeyError, TypeError, zipfile.BadZipFile):
+    except OSError, ValueError, KeyError, TypeError, zipfile.BadZipFile:
         return None
 
 

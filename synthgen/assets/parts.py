@@ -21,7 +21,7 @@ class Part:
     uvs: np.ndarray | None = None  # v runs down the texture
     colors: np.ndarray | None = None  # linear
 
-    def moved(self, matrix: np.ndarray) -> "Part":
+    def moved(self, matrix: np.ndarray) -> Part:
         linear = matrix[:3, :3]
         normals = None if self.normals is None else self.normals @ np.linalg.pinv(linear)
         # A mirror image would be inside out if its corners kept their order.

@@ -100,7 +100,7 @@ def _follow(folder: Path, steps: list[str]) -> Iterator[Path]:
         for step in steps:
             exact = folder / step
             folder = exact if exact.exists() else min(p for p in folder.iterdir() if _fold(p.name) == _fold(step))
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return
     if folder.is_file():
         yield folder

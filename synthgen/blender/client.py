@@ -1,25 +1,19 @@
 """Finding Blender, and starting the server in it."""
 
-import importlib.util
 import os
 import shutil
-import sys
 import tempfile
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
+from synthgen.blender import wheel
 from synthgen.blender.child import Child, Died
+from synthgen.environments import isolated
 from synthgen.errors import BlenderError, InputError
 from synthgen.files import scratch_folder, writing_to
 
 SERVER = Path(__file__).parent / "server" / "main.py"
-NO_BLENDER = (
-    "No Blender was found: Python {}.{} here has no `bpy` module, and there is no `blender` on the PATH. Either:\n"
-    "  - install synthgen under Python 3.11 or 3.13, where pip brings Blender (not on Arm Linux or Intel Macs);\n"
-    "  - install Blender 3.4 or later (on Debian or Ubuntu: sudo apt install blender python3-numpy);\n"
-    "  - name one that you have, with --blender or the environment variable SYNTHGEN_BLENDER."
-).format(*sys.version_info)
 INSTALL_GL = "On Debian or Ubuntu: sudo apt install libegl1 libegl-mesa0 libgl1-mesa-dri"
 INSTALL_LIBRARIES = (
     "On Debian or Ubuntu: sudo apt install libx11-6 libxrender1 libxfixes3 libxi6 libxext6 libxkbcommon0 libsm6 "
@@ -31,17 +25,19 @@ class NoContext(BlenderError):
     """Blender runs, but has no OpenGL."""
 
 
-def find(executable: str | Path | None = None) -> str | None:
-    """The path of the executable to use, or None for the `bpy` module."""
+def find(executable: str | Path | None = None, *, install: bool = True) -> str | None:
+    """The path of the executable to use, or None for the `bpy` module, which `install` makes ready now."""
     if named := executable or os.environ.get("SYNTHGEN_BLENDER"):
         path = Path(named).expanduser()
         found = shutil.which(path / "Contents/MacOS/Blender" if path.suffix == ".app" else path) or shutil.which(named)
         if found is None:
             raise InputError(f"{named}: no such program; give the path of Blender's executable")
-    elif importlib.util.find_spec("bpy"):
+    elif wheel.is_published():
+        if install:  # here, where the user is told, and before any worker's time limit runs
+            wheel.python()
         return None
     elif (found := shutil.which("blender")) is None:
-        raise BlenderError(NO_BLENDER)
+        raise BlenderError(f"This machine has no `bpy` wheel, and no `blender` on the PATH. {wheel.OTHER_BLENDERS}")
     return str(Path(found).absolute())
 
 
@@ -58,14 +54,14 @@ class Server(Child):
     def __init__(self, launch: Launch) -> None:
         self.launch = launch
         # On a software driver, one process a core beats the driver's own threads.
-        env = os.environ | {"LP_NUM_THREADS": str(launch.threads if launch.threads > 1 else 0)}
-        command = [sys.executable, "-P", str(SERVER)]
+        env = isolated() | {"LP_NUM_THREADS": str(launch.threads if launch.threads > 1 else 0)}
         if launch.executable:
             # A distribution's Blender takes the first Python on the PATH for its own, which may be a virtual one.
-            env = {name: value for name, value in env.items() if name not in ("PYTHONHOME", "PYTHONPATH")}
             env["PATH"] = os.pathsep.join([str(Path(launch.executable).parent), os.defpath, env.get("PATH", "")])
             options = ["--background", "--factory-startup", "--disable-autoexec", "-noaudio"]
             command = [launch.executable, *options, "--threads", str(launch.threads), "--python", str(SERVER)]
+        else:
+            command = [str(wheel.python()), "-P", str(SERVER)]
         with ExitStack() as stack:
             # Blender leaves its temporary folder and a crash report behind when it dies, so they go in one of ours.
             with writing_to(Path("the temporary folder")):

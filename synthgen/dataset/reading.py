@@ -35,7 +35,7 @@ class Item(NamedTuple):
 class Dataset(Sequence["Sample"]):
     """A data set's folder or its `data.yaml`. Indexing and iterating give samples, split by split."""
 
-    def __init__(self, path: "str | os.PathLike[str] | Dataset", *, quiet: bool = False) -> None:
+    def __init__(self, path: str | os.PathLike[str] | Dataset, *, quiet: bool = False) -> None:
         self.path: Path = path.path if isinstance(path, Dataset) else Path(path).absolute()
         self.description = described = describe(self.path)
         self.root, self.augment = described.root, described.augment
@@ -105,7 +105,7 @@ class Dataset(Sequence["Sample"]):
         )
         return Sample(pixels, boxes, class_ids, self.names, index, item.split, record, depth)
 
-    def __iter__(self) -> Iterator["Sample"]:
+    def __iter__(self) -> Iterator[Sample]:
         return (self[place] for place in range(len(self)))
 
     def __repr__(self) -> str:

@@ -30,7 +30,7 @@ class Packed(NamedTuple):
     files: dict[str, bytes]  # by path, in the order in which they must appear
 
 
-def pack(sample: "Sample", suffix: str, quality: int) -> Packed:
+def pack(sample: Sample, suffix: str, quality: int) -> Packed:
     import cv2  # only workers need it
 
     assert sample.record is not None
@@ -47,7 +47,7 @@ def pack(sample: "Sample", suffix: str, quality: int) -> Packed:
     return Packed(sample.index, kinds["image"][0], dict([*kinds.values(), (layout.record_path(sample.index), record)]))
 
 
-def _rows(sample: "Sample") -> bytes:
+def _rows(sample: Sample) -> bytes:
     low, high = sample.boxes[:, :2], sample.boxes[:, 2:]
     shares = np.hstack([(low + high) / 2, high - low]) / np.tile(sample.image.shape[1::-1], 2)
     rows = ("{} {:.6f} {:.6f} {:.6f} {:.6f}\n".format(c, *row) for c, row in zip(sample.class_ids, shares))
@@ -80,7 +80,7 @@ def finished_record(folder: Path, index: int) -> Record | None:
             if short and not (kind == "label" and (folder / stored["path"]).read_bytes().endswith(b"\n")):
                 return None
         return record if "fingerprint" in record else None
-    except (FileNotFoundError, ValueError, KeyError, TypeError, AttributeError):
+    except FileNotFoundError, ValueError, KeyError, TypeError, AttributeError:
         return None
     except OSError as error:
         raise InputError(f"{error.filename}: cannot be read: {error.strerror}") from error

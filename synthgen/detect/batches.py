@@ -22,7 +22,7 @@ class Batch(NamedTuple):
     class_ids: np.ndarray
     known: np.ndarray  # image, class: whether it is labelled there
 
-    def split(self, count: int) -> list["Batch"]:
+    def split(self, count: int) -> list[Batch]:
         """Up to that many batches, of nearly one size."""
         parts = []
         for images in np.array_split(np.arange(len(self.pixels)), min(count, len(self.pixels))):

@@ -55,7 +55,7 @@ class Detector:
         imgsz: int | None = None,
         iou: float | None = None,
         device: str = "auto",
-    ) -> "Detector":
+    ) -> Detector:
         """Open a run's folder or a model's file."""
         plan.check(imgsz=(imgsz, 32, plan.MOST_SIDE), iou=(iou, 0, 1))
         saved = run if isinstance(run, checkpoints.Saved) else checkpoints.load(run)

@@ -24,7 +24,8 @@ def fuse(
     says = [_say(view.boxes, frame, trained) for view, frame in zip(views, frames)]
     weighted = [view._replace(scores=view.scores * say) for view, say in zip(views, says)]
     leaders = suppress(Found(*map(np.concatenate, zip(*weighted))))
-    boxes, votes, scores, voices = np.zeros_like(leaders.boxes), *np.zeros((3, len(leaders.scores)))
+    boxes = np.zeros_like(leaders.boxes)
+    votes, scores, voices = np.zeros((3, len(boxes)))
     for view, frame, say in zip(views, frames, says):
         agreeing = (overlaps(leaders.boxes, view.boxes) > AGREEING) & (leaders.class_ids[:, None] == view.class_ids)
         weights, voice = agreeing * (view.scores**SURENESS * say), _say(leaders.boxes, frame, trained)

@@ -26,7 +26,7 @@ class Found(NamedTuple):
     class_ids: np.ndarray
     scores: np.ndarray
 
-    def where(self, kept: np.ndarray) -> "Found":
+    def where(self, kept: np.ndarray) -> Found:
         return Found(self.boxes[kept], self.class_ids[kept], self.scores[kept])
 
 

@@ -125,7 +125,7 @@ class Network(nn.Module):
         strides = [torch.full_like(level[:, :1], stride) for level, stride in zip(centres, self.strides)]
         return torch.cat(centres), torch.cat(strides)
 
-    def fused(self) -> "Network":
+    def fused(self) -> Network:
         """A copy for prediction, with each batch normalisation folded into its convolution."""
         network = copy.deepcopy(self).eval().requires_grad_(False)
         module: Any

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import cv2
 import numpy as np
@@ -10,7 +10,6 @@ import psutil
 
 from synthgen.dataset.photos import read_header, read_pixels
 
-T = TypeVar("T", bound=np.ndarray | None)
 PAD = 114  # the grey around an image, as in the pretrained weights' own training
 
 
@@ -51,7 +50,7 @@ class Shelf:
 
         return self.keep((path, side, enlarge), read)
 
-    def keep(self, key: Hashable, make: Callable[[], T]) -> T:
+    def keep[T: np.ndarray | None](self, key: Hashable, make: Callable[[], T]) -> T:
         if key in self.kept:
             return self.kept[key]
         made = make()

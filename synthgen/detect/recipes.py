@@ -67,7 +67,7 @@ class Recipe:
     conf: float = 0.001  # in validation
     iou: float = 0.7  # of NMS
 
-    def from_scratch(self) -> "Recipe":
+    def from_scratch(self) -> Recipe:
         rate, class_gain = self.scratch_rate or self.rate, self.scratch_class_gain or self.class_gain
         return replace(self, rate=rate, class_gain=class_gain, aligned=False)
 

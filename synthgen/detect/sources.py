@@ -41,7 +41,7 @@ class Source:
         class_ids = np.concatenate([truth.class_ids for truth in self.truths])
         return np.bincount(class_ids, minlength=len(self.known))
 
-    def without(self, prints: set[int]) -> "Source":
+    def without(self, prints: set[int]) -> Source:
         kept = [index for index, value in enumerate(self.prints) if value not in prints]
         images, truths, left = ([getattr(self, key)[i] for i in kept] for key in ("images", "truths", "prints"))
         return replace(self, images=images, truths=truths, prints=left)

@@ -27,7 +27,7 @@ except ModuleNotFoundError as error:
 
 
 @contextmanager
-def connect(address: str, assets: Library) -> Iterator["Cluster"]:
+def connect(address: str, assets: Library) -> Iterator[Cluster]:
     """A connection that the caller has made already is used, and left open."""
     with ExitStack() as stack:
         if not ray.is_initialized():
@@ -61,7 +61,7 @@ class Cluster:
             raise InputError("the Ray cluster has no node with a CPU; start its worker nodes first")
         self.places = sorted(places)  # so that a few workers spread over the nodes
 
-    def start(self, number: int) -> "Remote":
+    def start(self, number: int) -> Remote:
         _, node, share = self.places[number]
         where = NodeAffinitySchedulingStrategy(node, soft=True)  # any other will do once this one is gone
         actor = _Actor.options(num_cpus=1, num_gpus=share, scheduling_strategy=where).remote()

@@ -46,7 +46,7 @@ def settle(source: Source, count: int | None, seed: int | None, engine: str | No
 def find_blender(named: str | Path | None, ray: str | None) -> str | None:
     """This machine's. With Ray it need have none, unless a model's format takes Blender to read."""
     with suppress(*[SynthgenError] if ray else []):
-        return client.find(named)
+        return client.find(named, install=not ray)
     return None
 
 

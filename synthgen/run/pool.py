@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Any, Protocol, Self, TypeVar
+from typing import Any, Protocol, Self
 
 from synthgen.blender.child import GRACE, Child, Died
 from synthgen.errors import BlenderError, InputError, SynthgenError
@@ -20,7 +20,6 @@ from synthgen.run.machine import cores, default_size
 
 __all__ = ["Patience", "Pool", "Worker", "cores", "default_size", "start_here"]
 
-T = TypeVar("T")
 log = logging.getLogger("synthgen")
 ATTEMPTS = 3  # at a call, and at starting a worker
 STARTING = 300  # seconds in which a worker must be ready
@@ -111,14 +110,14 @@ class Pool:
             raise greeting
         return greeting
 
-    def map(self, function: Callable[[Any], T], items: Iterable[Any]) -> Iterator[T]:
+    def map[T](self, function: Callable[[Any], T], items: Iterable[Any]) -> Iterator[T]:
         """The results in order. It keeps only a few calls ahead of the reader."""
         for _, outcome in self._run(function, items, lambda value: (value,), ordered=True):
             if isinstance(outcome, SynthgenError):
                 raise outcome
             yield outcome[0]
 
-    def outcomes(
+    def outcomes[T](
         self, function: Callable[[Any], T], items: Iterable[Any], then: Callable[[T], Any]
     ) -> Iterator[tuple[Any, Any]]:
         """Each item as it finishes, with `then` of its result, or with the error of its last attempt."""

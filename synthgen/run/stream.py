@@ -20,7 +20,7 @@ def stream(
     engine: str | None = None,
     blender: str | Path | None = None,
     ray: str | None = None,
-) -> Generator[Sample, None, None]:
+) -> Generator[Sample]:
     """The samples that `generate` would write, in order, before compression. Leaving the loop stops the workers.
 
     `indices` names the images to make, in place of the first `count`.
@@ -31,7 +31,7 @@ def stream(
     if indices is None:
         indices = itertools.count() if endless else range(settled.count)
 
-    def samples() -> Generator[Sample, None, None]:  # apart, so that bad input is refused by the call itself
+    def samples() -> Generator[Sample]:  # apart, so that bad input is refused by the call itself
         with crew.hire(settled, assets, blender if ray else executable, size, workers, ray=ray) as hired:
             yield from hired.pool.map(worker.sample, indices)
 

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from synthgen.scene import Scene
 
 _server: Server | None = None
-_studio: "Studio"
+_studio: Studio
 
 
 def main(parent: int) -> None:
@@ -63,15 +63,15 @@ def each(function: Callable[[Any], Any], items: list[Any]) -> list[Any]:
     return [function(item) for item in items]
 
 
-def sample(index: int) -> "Sample":
+def sample(index: int) -> Sample:
     return _studio.sample(index)
 
 
-def render(scene: "Scene") -> "Frame":
+def render(scene: Scene) -> Frame:
     return _studio.renderer.finish(_studio.renderer.draft(scene))
 
 
-def pack(fingerprint: str, index: int) -> "Packed":
+def pack(fingerprint: str, index: int) -> Packed:
     """An image's files, encoded. The main process writes them, so a worker needs no disk in common with it."""
     from synthgen.dataset import writing
     from synthgen.sampling.streams import Streams

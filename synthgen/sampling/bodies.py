@@ -20,7 +20,7 @@ class Body:
     radius: float
 
     @classmethod
-    def of(cls, one: Instance) -> "Body":
+    def of(cls, one: Instance) -> Body:
         model = library.model(one.model)
         return cls(model.outline["rim"] @ one.rotation.T, model.samples @ one.rotation.T, one.position, one.radius)
 
@@ -28,7 +28,7 @@ class Body:
     def slope(self) -> float:
         return self.radius / self.position[2]
 
-    def at(self, ray: np.ndarray, z: float) -> "Body":
+    def at(self, ray: np.ndarray, z: float) -> Body:
         """Moved, and scaled so that it looks as large as before."""
         return replace(self, position=ray * z, radius=self.slope * z)
 

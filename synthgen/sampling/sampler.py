@@ -39,12 +39,12 @@ class Sampler:
         self.scenario, self.assets = scenario, assets
         self.casts = [Cast(scenario, setup) for setup in scenario.mix]
 
-    def plans(self, index: int) -> Iterator["Plan"]:
+    def plans(self, index: int) -> Iterator[Plan]:
         """The image under the set-up that it draws; then under the others, in case its objects cannot fit there."""
         first = choose_setup(self.scenario, Streams(self.scenario.seed, index))
         return (Plan(self, index, (first + turn) % len(self.casts)) for turn in range(len(self.casts)))
 
-    def plan(self, index: int) -> "Plan":
+    def plan(self, index: int) -> Plan:
         return next(self.plans(index))
 
 

@@ -92,7 +92,7 @@ class Within:
 def _number(value: Any) -> float:
     try:
         number = math.nan if isinstance(value, bool) else float(value)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         number = math.nan
     if not math.isfinite(number):
         raise ValueError(f"expected {FORMS}, but found {'nothing' if value is None else repr(value)}")

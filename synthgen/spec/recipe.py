@@ -1,6 +1,6 @@
 """Set-ups, of which a scenario draws one for each image, and the default recipe, which is a mix of them."""
 
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from pydantic import Field
 
@@ -14,7 +14,6 @@ from synthgen.spec.surroundings import Background, Camera, Lighting, Occluders, 
 if TYPE_CHECKING:
     from synthgen.spec.scenario import Scenario
 
-S = TypeVar("S", bound=Spec)
 PARTS = ("objects", "occluders", "lighting", "camera")
 
 
@@ -76,7 +75,7 @@ DEFAULT_MIX: list[dict[str, Any]] = [
 ]
 
 
-def setups(scenario: "Scenario") -> list[Setup]:
+def setups(scenario: Scenario) -> list[Setup]:
     """The scenario's set-ups, each with every key written out."""
     given = scenario.model_fields_set
     own = Setup.model_construct(**{key: getattr(scenario, key) for key in given & {*PARTS, "background", "effects"}})
@@ -93,7 +92,7 @@ def setups(scenario: "Scenario") -> list[Setup]:
     return [_completed(setup, scenario) for setup in layered]
 
 
-def _can_rest(scenario: "Scenario") -> bool:
+def _can_rest(scenario: Scenario) -> bool:
     """Whether a floor would leave every key that the user has set true."""
     rules = [scenario.objects.model_dump(exclude_unset=True)]
     rules += [spec.model_dump(exclude_none=True) for spec in scenario.classes.values()]
@@ -101,11 +100,11 @@ def _can_rest(scenario: "Scenario") -> bool:
     return not free and not _physical(scenario, scenario.objects) and lowest(scenario.camera.elevation) >= 5
 
 
-def _physical(scenario: "Scenario", objects: Objects) -> bool:
+def _physical(scenario: Scenario, objects: Objects) -> bool:
     return any(spec.placement(objects).scale == "physical" for spec in scenario.classes.values())
 
 
-def _over(top: S, bottom: S) -> S:
+def _over[S: Spec](top: S, bottom: S) -> S:
     """`bottom`, with the keys that are set in `top`."""
     changes = {key: getattr(top, key) for key in top.model_fields_set}
     for key in changes.keys() & bottom.model_fields_set:
@@ -114,11 +113,11 @@ def _over(top: S, bottom: S) -> S:
     return bottom.model_copy(update=changes)
 
 
-def _unless_set(spec: S, **values: Any) -> S:
+def _unless_set[S: Spec](spec: S, **values: Any) -> S:
     return spec.model_copy(update={key: value for key, value in values.items() if key not in spec.model_fields_set})
 
 
-def _completed(setup: Setup, scenario: "Scenario") -> Setup:
+def _completed(setup: Setup, scenario: Scenario) -> Setup:
     """With the defaults that depend on other keys."""
     background = setup.background or scenario.background
     objects, occluders, lighting, camera = setup.objects, setup.occluders, setup.lighting, setup.camera

@@ -39,7 +39,7 @@ class Job:
     folder: Path
     work: Callable[[Path], Result | None]  # resumes if it was stopped
     cost: Cost
-    needs: list["Job"] = field(default_factory=list)
+    needs: list[Job] = field(default_factory=list)
 
     @property
     def record(self) -> Path:
@@ -49,7 +49,7 @@ class Job:
         """With `seconds`, and with `skipped` and the reason if it, or a job that it needs, had nothing to give."""
         return json.loads(self.record.read_bytes()) if self.record.exists() else None
 
-    def do(self, announce: Callable[["Job"], None]) -> None:
+    def do(self, announce: Callable[[Job], None]) -> None:
         """Where two shards need a job, the first does it and the second waits."""
         if self.record.exists():
             return

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from synthgen.adapt import filters, folders, settings, translation, translator
 from synthgen.blender import client
@@ -23,7 +23,6 @@ from synthgen.studies import costs, variants
 from synthgen.studies.jobs import Job, Result, folder_for
 from synthgen.studies.spec import SEEN, Data, Run, Study, Test
 
-T = TypeVar("T")
 MOST_CELLS = 20_000
 OPTIONS = {"model", "epochs", "time", "imgsz", "batch", "mix", "freeze", "patience"}
 
@@ -89,7 +88,7 @@ class Planner:
         except InputError as error:
             raise InputError(f"{place}: {error}") from error
 
-    def _once(self, part: str, entries: Mapping[str, Any], name: str, seed: int, make: Callable[..., T]) -> T:
+    def _once[T](self, part: str, entries: Mapping[str, Any], name: str, seed: int, make: Callable[..., T]) -> T:
         if name not in entries:
             raise InputError(f"there is no {name!r} in `{part}`, which has {', '.join(list(entries)[:30])}")
         if (part, name) in self._open or len(self._open) > 50:

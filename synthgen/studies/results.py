@@ -42,7 +42,7 @@ def spread(values: Iterable[float | None]) -> Spread | None:
 class Results:
     study: Study
     page: Path
-    cells: Sequence["Cell"]
+    cells: Sequence[Cell]
     rows: list[Row]  # one for each finished run, test and seed
     notes: list[str]
     left: int  # scores that are still to come
@@ -85,7 +85,7 @@ class Results:
         return "\n".join([*lines, *self.notes, *[f"{self.left} scores are still to come"] * bool(self.left)])
 
 
-def collect(study: Study, page: Path, cells: Sequence["Cell"]) -> Results:
+def collect(study: Study, page: Path, cells: Sequence[Cell]) -> Results:
     rows, notes, left = [], [], 0
     for cell in cells:
         scores, run = cell.scoring.result(), cell.training.result()

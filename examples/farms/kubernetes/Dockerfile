@@ -1,5 +1,5 @@
 # From the repository's root: docker build -f examples/farms/kubernetes/Dockerfile -t synthgen .
-FROM python:3.11-slim-bookworm
+FROM python:3.15-slim-bookworm
 
 # What the bpy wheel links to, Mesa for drawing without a card, and an init that reaps orphans.
 RUN apt-get update && apt-get install -y --no-install-recommends \
@@ -9,7 +9,8 @@ RUN apt-get update && apt-get install -y --no-install-recommends \
 
 COPY pyproject.toml README.md LICENSE /source/
 COPY synthgen /source/synthgen
-RUN pip install --no-cache-dir /source
+# `doctor` installs Blender.
+RUN pip install --no-cache-dir /source && PIP_NO_CACHE_DIR=1 synthgen doctor
 
 # NVIDIA's container toolkit brings in its EGL driver only when `graphics` is asked for.
 ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility,graphics SYNTHGEN_CACHE=/tmp/synthgen

@@ -34,7 +34,7 @@ def prepare_file(path: Path, blender: str | None) -> str:
         return cache.store(references, *prepare(read(references)))
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
-    except (BlenderError, OutputError, MemoryError):
+    except BlenderError, OutputError, MemoryError:
         raise
     except Exception as error:  # a damaged file can trip a parser in any way
         kind = path.suffix[1:].upper()

@@ -3,6 +3,7 @@
 import gzip
 import re
 import tempfile
+from compression import zstd
 from pathlib import Path
 from typing import Any
 
@@ -53,9 +54,7 @@ def _check_version(path: Path, blender: str) -> None:
         if head.startswith(b"\x1f\x8b"):
             head = gzip.GzipFile(fileobj=file).read(32)
         elif head.startswith(b"\x28\xb5\x2f\xfd"):
-            import zstandard
-
-            head = zstandard.ZstdDecompressor().stream_reader(file).read(32)
+            head = zstd.ZstdFile(file).read(32)
     if not (found := re.match(rb"BLENDER.*?[vV](\d{3,4})", head[:32])):
         raise InputError("damaged, or not a .blend file")
     major, minor = divmod(int(found[1]), 100)

@@ -1,7 +1,7 @@
 """Reading a Blender material as factors and images, where its nodes are that simple."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeAlias
 
 import bpy
 import numpy as np
@@ -10,7 +10,8 @@ from mathutils import Euler, Matrix
 from synthgen.color import to_bytes, to_srgb
 from synthgen.errors import InputError
 
-Source = str | bytes | np.ndarray  # an image's path, its file's bytes, or RGBA bytes with the top row first
+# An image's path, its file's bytes, or RGBA bytes with the top row first.
+Source: TypeAlias = str | bytes | np.ndarray
 
 # The inputs, in Blender's various versions, that stand for each of our channels.
 INPUTS = {
