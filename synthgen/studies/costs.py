@@ -23,7 +23,8 @@ def rendering(scenario: Scenario) -> Cost:
         if isinstance(scenario, DigitsScenario)
         else 0.02 + 0.1 * scenario.image.width * scenario.image.height / 640**2
     )
-    return Cost(4 + scenario.count * each * (200 if scenario.engine == "cycles" else 1))
+    slower = 5 + 7 * scenario.cycles.samples if scenario.engine == "cycles" else 1
+    return Cost(4 + scenario.count * each * slower)
 
 
 def copying(images: int, side: int) -> Cost:
