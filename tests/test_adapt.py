@@ -103,8 +103,8 @@ def test_patch_nce_is_a_cross_entropy_over_the_places_of_one_image():
     assert methods.patch_nce(queries, keys).item() == pytest.approx(expected.item(), rel=1e-4)
 
 
-def test_recoloured_objects_survive_and_erased_or_moved_ones_do_not(waste_set):
-    kept, lost = [], []
+def test_recoloured_objects_survive_and_erased_moved_or_faded_ones_do_not(waste_set):
+    kept, lost, faded = [], [], []
     samples = list(synthgen.Dataset(waste_set))[:8]
     for sample, other in pairwise(samples):
         erased = np.where(
@@ -115,7 +115,9 @@ def test_recoloured_objects_survive_and_erased_or_moved_ones_do_not(waste_set):
             kept += survival.scores(source, smaller)
             lost += survival.scores(source, np.roll(sample.image, (25, 25), (0, 1)))
         lost += survival.scores(sample, erased)
-    assert min(kept) > 0.8 and np.mean(np.array(lost) < survival.LEAST) > 0.9
+        faded += survival.scores(sample, 110 + sample.image // 6)
+    assert max(faded) < survival.LEAST
+    assert min(kept) > 0.6 and np.mean(np.array(lost) < survival.LEAST) > 0.9
 
 
 def test_a_box_at_the_edge_or_under_a_pixel_gets_a_score():

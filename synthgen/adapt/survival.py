@@ -14,7 +14,7 @@ RIM = 3  # pixels round an object, at that size, which hold its outline
 
 
 def scores(source: Sample, translated: np.ndarray) -> list[float]:
-    """For each object, the correlation of edge strength before and after: 1 if it is untouched, near 0 if it is gone.
+    """For each object, how well its edges are kept: 1 if it is untouched, near 0 if it is gone.
 
     It is taken over the object's mask if the image has a record, and otherwise over its box.
     """
@@ -33,7 +33,7 @@ def scores(source: Sample, translated: np.ndarray) -> list[float]:
             mask = cv2.resize(masks[row] * np.uint8(255), (width, height), interpolation=cv2.INTER_AREA)
         old, new, mask = (_cut(each, box, zoom) for each in (before, translated, mask))
         region = cv2.dilate(mask, np.ones((2 * RIM + 1,) * 2, np.uint8)) > 0
-        found.append(_correlation(_edges(old)[region], _edges(new)[region]))
+        found.append(_kept(_edges(old)[region], _edges(new)[region]))
     return found
 
 
@@ -53,7 +53,8 @@ def _edges(pixels: np.ndarray) -> np.ndarray:
     return np.sum(squares, 2) ** 0.25
 
 
-def _correlation(first: np.ndarray, second: np.ndarray) -> float:
-    if len(first) < 2 or min(first.std(), second.std()) < 1e-3:
+def _kept(old: np.ndarray, new: np.ndarray) -> float:
+    """Their correlation, times the share of their strength that is left: a faint ghost correlates well too."""
+    if len(old) < 2 or min(old.std(), new.std()) < 1e-3:
         return 0.0
-    return round(float(np.corrcoef(first, second)[0, 1]), 4)
+    return round(float(np.corrcoef(old, new)[0, 1] * min(new.mean() / old.mean(), 1)), 4)

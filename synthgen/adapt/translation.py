@@ -119,6 +119,6 @@ def _page(dataset: Dataset, translator: Translator, verdicts: list[Verdict], lea
             each for row in spread(len(places), SHOWN) for each in pair(places[row])
         ]
     scores = np.array([score for one in verdicts for score in one.scores])
-    chart = charts.histogram("Objects by score", [("objects", scores)], np.linspace(0, 1, 21), "correlation of edges")
+    chart = charts.histogram("Objects by score", [("objects", scores)], np.linspace(0, 1, 21), "edges kept")
     template = Path(__file__).with_name(PAGE)
     return pages.render(template, settings=asdict(translator.settings), least=least, chart=chart, galleries=galleries)
