@@ -59,12 +59,7 @@ def scenes(path: str, count: int) -> dict:
                 "light": scene.lighting.lights[0].direction.tolist(),
                 "hues": (scene.clutter.hues / 360).tolist(),
                 "matrices": [
-                    *map(
-                        matrix,
-                        scene.clutter.rotations * scene.clutter.scales[:, None],
-                        scene.clutter.positions,
-                        strict=False,
-                    ),
+                    *map(matrix, scene.clutter.rotations * scene.clutter.scales[:, None], scene.clutter.positions),
                     *(
                         matrix(one.rotation * one.radius / fact.radius, one.place(-np.array(fact.centre) / fact.radius))
                         for one, fact in zip(scene.objects, facts)

@@ -104,20 +104,21 @@ def test_patch_nce_is_a_cross_entropy_over_the_places_of_one_image():
 
 
 def test_recoloured_objects_survive_and_erased_moved_or_faded_ones_do_not(waste_set):
-    kept, lost, faded = [], [], []
+    kept, paler, lost, faded = [], [], [], []
     samples = list(synthgen.Dataset(waste_set))[:8]
     for sample, other in pairwise(samples):
         erased = np.where(
             cv2.dilate(sample.masks.any(0).astype(np.uint8), np.ones((9, 9)))[..., None], other.image, sample.image
         )
-        smaller = cv2.resize(255 - sample.image[..., ::-1] // 2, (256, 192), interpolation=cv2.INTER_AREA)
+        smaller = cv2.resize(255 - sample.image[..., ::-1], (256, 192), interpolation=cv2.INTER_AREA)
         for source in (sample, replace(sample, record=None)):
             kept += survival.scores(source, smaller)
+            paler += survival.scores(source, 128 + smaller // 2)
             lost += survival.scores(source, np.roll(sample.image, (25, 25), (0, 1)))
         lost += survival.scores(sample, erased)
         faded += survival.scores(sample, 110 + sample.image // 6)
-    assert max(faded) < survival.LEAST
-    assert min(kept) > 0.6 and np.mean(np.array(lost) < survival.LEAST) > 0.9
+    assert min(paler) > 0.6 and max(faded) < survival.LEAST
+    assert min(kept) > 0.8 and np.mean(np.array(lost) < survival.LEAST) > 0.9
 
 
 def test_a_box_at_the_edge_or_under_a_pixel_gets_a_score():

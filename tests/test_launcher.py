@@ -65,7 +65,8 @@ def test_jobs_from_a_fresh_clone_install_once(jobs, tmp_path, way):
     pythons = [str(Path(each).resolve().parent) for each in (sys.executable, wheel.python())]
     env = {"PATH": os.pathsep.join([os.defpath, *pythons]), "PYTHONPATH": "", "SYNTHGEN_CACHE": str(cache)}
     shards = [jobs.start(*launch, "waste", *SMALL, "-o", jobs.out, f"--shard={i}/2", **env) for i in range(2)]
-    assert sum("Installing synthgen" in finish(job)[1] for job in shards) == 1
+    said = "".join(finish(job)[1] for job in shards)
+    assert said.count("Installing synthgen") == 1 and said.count("Installing Blender") == (way == "python")
     assert (verdict := synthgen.verify(jobs.out)) and verdict.images == 4
     assert len(list((cache / "environments").iterdir())) == 1
     offline = namespace("", "-rn")
@@ -115,6 +116,7 @@ def test_doctor_says_what_it_found_and_what_is_missing(jobs, monkeypatch):
     monkeypatch.setattr(wheel, "PLATFORMS", set())
     monkeypatch.setenv("PATH", "")
     assert not (found := synthgen.doctor()).can_render and "SYNTHGEN_BLENDER" in str(found)
+    assert "apt install blender" in str(found)
 
 
 def test_a_program_that_is_not_blender_is_reported(tiny, tmp_path):
